@@ -1,0 +1,75 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+EVALLAB := $(BIN)/evallab
+SMALL_MODEL := $(BIN)/python scripts/with_small_model.py
+THOROUGH := --agent support_agent:make_thorough_agent
+DEMO_CASES := --only retrieval-rate-limit --only account-balance --only tickets-export-fails \
+	--only tickets-api-errors --only escalation-hacked
+
+.DEFAULT_GOAL := help
+.PHONY: help report capture baseline regression demo chat test test-live test-install check pins
+.PRECIOUS: $(VENV)/.has-%
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@echo "ARGS=... adds options. MODEL=... and OLLAMA_HOST=... choose the agent's model."
+
+report: $(VENV)/.has-core ## Score the committed traces against the baseline (no model)
+	@$(EVALLAB) report $(ARGS)
+
+capture: $(VENV)/.has-agent ## Run the golden set against the live agent
+	@$(EVALLAB) capture $(ARGS)
+
+baseline: $(VENV)/.has-core ## Make the latest run the baseline, and show what changes
+	@$(EVALLAB) baseline $(ARGS)
+
+# Exit 1, and only that, is success here: the point is that the gate catches the change.
+CAUGHT = ; code=$$?; echo; if [ $$code = 1 ]; then echo "The gate caught it (exit 1)."; \
+	else echo "The gate did not report a regression (exit $$code)."; exit 1; fi
+
+ifeq ($(LIVE),1)
+regression: $(VENV)/.has-agent
+	@$(EVALLAB) capture --out .demo/normal.jsonl $(ARGS)
+	@$(EVALLAB) capture --out .demo/thorough.jsonl $(THOROUGH) $(ARGS)
+	@$(EVALLAB) report .demo/thorough.jsonl --baseline .demo/normal.jsonl $(ARGS) $(CAUGHT)
+else
+regression: $(VENV)/.has-core ## Watch the gate catch wasted calls (LIVE=1 captures both sides)
+	@$(EVALLAB) report results/regression.jsonl $(ARGS) $(CAUGHT)
+endif
+
+demo: $(VENV)/.has-demo ## The whole live loop on five cases and a small model, into .demo/
+	@$(SMALL_MODEL) $(MAKE) --no-print-directory regression LIVE=1 ARGS="$(DEMO_CASES)"
+
+chat: $(VENV)/.has-agent ## Talk to the demo agent
+	@$(BIN)/python support_agent.py $(ARGS)
+
+test: $(VENV)/.has-dev ## Offline tests
+	$(BIN)/pytest -q $(ARGS)
+
+test-live: $(VENV)/.has-dev ## Tests on a real Ollama with the small model
+	$(SMALL_MODEL) $(BIN)/pytest -q -m live $(ARGS)
+
+test-install: $(VENV)/.has-dev ## Install the wheel and the git repository afresh, and use them
+	$(BIN)/pytest -q -m install $(ARGS)
+
+check: $(VENV)/.has-dev ## Lint, formatting, strict types and import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: ## Pin every dependency anew in constraints.txt (needs uv)
+	uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate -o constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+		"Python 3.11 or newer is needed. Name one, as in: make PYTHON=python3.12")'
+	@$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing agent-eval-lab ($*) into $(VENV)" >&2
+	@$(BIN)/python -m pip install -q --disable-pip-version-check -c constraints.txt \
+		-e '.$(if $(filter core,$*),,[$*])' >&2
+	@touch $@ $(VENV)/.has-core
