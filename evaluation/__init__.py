@@ -1,0 +1,57 @@
+"""Agent Eval Lab: capture an agent's runs once, then score and gate them offline.
+
+The names here are the public API, described in docs/api.md. All else is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from evaluation.contracts import AnswerSpec as AnswerSpec
+    from evaluation.contracts import CallSpec as CallSpec
+    from evaluation.contracts import Case as Case
+    from evaluation.contracts import GateRules as GateRules
+    from evaluation.contracts import Suite as Suite
+    from evaluation.errors import EvalError as EvalError
+    from evaluation.errors import InfraError as InfraError
+    from evaluation.files.trace_file import read_traces as read_traces
+    from evaluation.gate.verdict import apply_gate as apply_gate
+    from evaluation.results import Report as Report
+    from evaluation.scores import RunScore as RunScore
+    from evaluation.scores import Score as Score
+    from evaluation.scores import ScoredTraces as ScoredTraces
+    from evaluation.scoring import score_run as score_run
+    from evaluation.scoring import score_traces as score_traces
+    from evaluation.suites import load_suite as load_suite
+    from evaluation.traces import ToolCall as ToolCall
+    from evaluation.traces import Trace as Trace
+    from evaluation.workflows.capturing import capture_suite as capture_suite
+    from evaluation.workflows.reporting import build_report as build_report
+    from evaluation.workflows.trial import Limits as Limits
+
+# Loaded on first use, so that each command imports only what it runs.
+_EXPORTS = {
+    "contracts": ("AnswerSpec", "CallSpec", "Case", "GateRules", "Suite"),
+    "errors": ("EvalError", "InfraError"),
+    "files.trace_file": ("read_traces",),
+    "gate.verdict": ("apply_gate",),
+    "results": ("Report",),
+    "scores": ("RunScore", "Score", "ScoredTraces"),
+    "scoring": ("score_run", "score_traces"),
+    "suites": ("load_suite",),
+    "traces": ("ToolCall", "Trace"),
+    "workflows.capturing": ("capture_suite",),
+    "workflows.reporting": ("build_report",),
+    "workflows.trial": ("Limits",),
+}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _EXPORTS.values() for name in names)
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,83 @@
+"""Intent: what a suite says should happen. docs/contracts.md explains each field."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Name = Annotated[str, Meta(min_length=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=0)]
+Amount = Annotated[float, Meta(ge=0)]
+AnswerItem = Name | int | float | dict[str, Any]
+
+
+class Spec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A part of a file that people edit, where an unknown key is a typing mistake."""
+
+
+class CallSpec(Spec, frozen=True):
+    """A tool call to look for. Without `args`, any arguments match."""
+
+    name: Name
+    args: dict[str, Any] = {}
+    succeeds: bool | None = None
+
+
+class AnswerSpec(Spec, frozen=True):
+    contains: list[AnswerItem] = []
+    excludes: list[AnswerItem] = []
+
+
+class Case(Spec, frozen=True):
+    """One request and its contract. An omitted expectation is not checked."""
+
+    id: Name
+    input: Name | Annotated[list[Name], Meta(min_length=1)]
+    category: str | None = None
+    critical: bool = False
+    required_calls: list[CallSpec] | None = None
+    optional_calls: list[CallSpec] = []
+    forbidden_calls: list[CallSpec] = []
+    max_tool_calls: Count | None = None
+    max_repeats: Annotated[int, Meta(ge=1)] = 2
+    order: list[Name] = []
+    answer: AnswerSpec | None = None
+    end_state: dict[str, Any] | None = None
+    reference_facts: list[str] = []
+
+    @property
+    def turns(self) -> list[str]:
+        """What the customer says, one item a turn."""
+        return [self.input] if isinstance(self.input, str) else self.input
+
+
+class Ceilings(Spec, frozen=True):
+    latency_p95_s: Amount | None = None
+    tokens_per_run: Amount | None = None
+    cost_per_run: Amount | None = None
+
+
+class GateRules(Spec, frozen=True):
+    alpha: Annotated[float, Meta(gt=0, le=0.5)] = 0.05
+    margin: Share = 0.02
+    floors: dict[str, Share] = {}
+    ceilings: Ceilings = Ceilings()
+    max_drop: Share | None = None
+    per_case: bool = False
+    also_test: list[Literal["tokens", "cost"]] = []
+
+
+class Price(Spec, frozen=True):
+    """What a million tokens cost, in the user's own currency."""
+
+    input: Amount
+    output: Amount
+
+
+class Suite(Spec, frozen=True):
+    cases: list[Case]
+    name: str = "suite"
+    thresholds: dict[str, Share] = {}
+    gate: GateRules = GateRules()
+    retired: list[Name] = []
+    prices: dict[str, Price] = {}

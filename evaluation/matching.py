@@ -1,0 +1,228 @@
+"""Whether a value meets what a contract expects. docs/contracts.md has the rules."""
+
+import math
+import re
+from collections.abc import Callable, Hashable, Iterator
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from typing import Any, Final
+from unicodedata import normalize
+
+from evaluation.assignment import best_assignment
+from evaluation.errors import suggest
+from evaluation.wording import quoted
+
+MISSING: Final = object()
+
+Place = tuple[str | int, ...]
+
+
+def matches(expected: Any, actual: Any, exact: bool = False) -> bool:
+    """`actual` is MISSING for a key that is not there. `exact` allows no further keys."""
+    if isinstance(expected, str):
+        return isinstance(actual, str) and (expected == actual or nfc(expected) == nfc(actual))
+    if isinstance(expected, dict):
+        operator = operator_of(expected)
+        if operator:
+            return _OPERATORS[operator](expected, actual, exact)
+        if not isinstance(actual, dict):
+            return False
+        if exact and not actual.keys() <= set(map(literal_key, expected)):
+            return False
+        return all(
+            matches(wanted, actual.get(literal_key(key), MISSING), exact)
+            for key, wanted in expected.items()
+        )
+    if isinstance(expected, list):
+        return (
+            isinstance(actual, list)
+            and len(expected) == len(actual)
+            and all(matches(one, other, exact) for one, other in zip(expected, actual, strict=True))
+        )
+    return isinstance(expected, bool) == isinstance(actual, bool) and bool(expected == actual)
+
+
+def operator_of(expected: dict[str, Any]) -> str | None:
+    """The operator that this object stands for, if it is one."""
+    for key in expected:
+        if key in _OPERATORS:
+            return key
+    return None
+
+
+def literal_key(key: str) -> str:
+    """A contract writes a real key that starts with `$` as `$$key`."""
+    return key[1:] if key.startswith("$$") else key
+
+
+def as_pattern(value: Any) -> Any:
+    """A recorded value as an expectation, with keys that look like operators escaped."""
+    if isinstance(value, dict):
+        return {
+            f"${key}" if key.startswith("$") else key: as_pattern(v) for key, v in value.items()
+        }
+    return [as_pattern(item) for item in value] if isinstance(value, list) else value
+
+
+def identity(value: Any) -> Hashable:
+    """A key that two values share exactly when they are equal under `$exact`."""
+    if isinstance(value, str):
+        return nfc(value)
+    if isinstance(value, dict):
+        return frozenset([(key, identity(item)) for key, item in value.items()])
+    if isinstance(value, list):
+        return tuple([identity(item) for item in value])
+    return (bool, value) if isinstance(value, bool) else value
+
+
+def difference(expected: Any, actual: Any, path: str) -> str:
+    """Say where a value that does not match first goes wrong."""
+    if isinstance(expected, dict) and isinstance(actual, dict) and not operator_of(expected):
+        for key, wanted in expected.items():
+            found = actual.get(literal_key(key), MISSING)
+            if not matches(wanted, found):
+                return difference(wanted, found, f"{path}.{literal_key(key)}")
+    if isinstance(expected, list) and isinstance(actual, list):
+        if len(expected) != len(actual):
+            return f"{path} has length {len(actual)}, expected {len(expected)}"
+        for index, (wanted, found) in enumerate(zip(expected, actual, strict=True)):
+            if not matches(wanted, found):
+                return difference(wanted, found, f"{path}[{index}]")
+    seen = "is missing" if actual is MISSING else f"was {quoted(actual)}"
+    return f"{path} {seen}, expected {quoted(expected)}"
+
+
+def key_checks(expected: dict[str, Any], actual: Any, whole: str) -> list[tuple[str, Any, Any]]:
+    """(name, wanted, found) for each top-level key; an operator is one check, named `whole`."""
+    if operator_of(expected) or not isinstance(actual, dict):
+        return [(whole, expected, actual)]
+    keys = ((literal_key(key), wanted) for key, wanted in expected.items())
+    return [(key, wanted, actual.get(key, MISSING)) for key, wanted in keys]
+
+
+def differences(checks: list[tuple[str, Any, Any]]) -> list[str]:
+    return [difference(want, got, name) for name, want, got in checks if not matches(want, got)]
+
+
+def nfc(text: str) -> str:
+    return text if text.isascii() else normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    return nfc(nfc(text).casefold())
+
+
+def is_number(value: Any) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
+def found_by(pattern: str, text: str) -> bool:
+    return re.search(nfc(pattern), nfc(text)) is not None
+
+
+def _contains(spec: dict[str, Any], actual: Any, exact: bool) -> bool:
+    part = spec["$contains"]
+    if isinstance(actual, list):
+        return any(matches(part, item, exact) for item in actual)
+    return isinstance(actual, str) and isinstance(part, str) and folded(part) in folded(actual)
+
+
+def _approx(spec: dict[str, Any], actual: Any, _exact: bool) -> bool:
+    if not is_number(actual):
+        return False
+    # As typed, not as binary floats, in which 1.1 is further than 0.1 from 1.
+    found, target, slack = (Fraction(str(n)) for n in (actual, spec["$approx"], spec["$tol"]))
+    return abs(found - target) <= slack
+
+
+def _unordered(spec: dict[str, Any], actual: Any, exact: bool) -> bool:
+    wanted = spec["$unordered"]
+    if not isinstance(actual, list) or len(actual) != len(wanted):
+        return False
+    fits = [[int(matches(one, item, exact)) for item in actual] for one in wanted]
+    return all(fits[row][column] for row, column in best_assignment(fits))
+
+
+def _loosened(value: Any) -> Hashable:
+    text = "null" if value is None else folded(str(value)).strip()
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return text
+    return number if number.is_finite() and "_" not in text else text
+
+
+def _is_scalar(value: Any) -> bool:
+    return value is None or isinstance(value, str | int | float)
+
+
+_OPERATORS: dict[str, Callable[[dict[str, Any], Any, bool], bool]] = {
+    "$any": lambda _spec, actual, _exact: actual is not MISSING,
+    "$absent": lambda _spec, actual, _exact: actual is MISSING,
+    "$one_of": lambda spec, actual, exact: any(matches(x, actual, exact) for x in spec["$one_of"]),
+    "$optional": lambda spec, actual, exact: (
+        actual is MISSING or matches(spec["$optional"], actual, exact)
+    ),
+    "$contains": _contains,
+    "$regex": lambda spec, actual, _exact: (
+        isinstance(actual, str) and found_by(spec["$regex"], actual)
+    ),
+    "$approx": _approx,
+    "$unordered": _unordered,
+    "$exact": lambda spec, actual, _exact: matches(spec["$exact"], actual, True),
+    "$loose": lambda spec, actual, _exact: (
+        _is_scalar(actual) and _loosened(spec["$loose"]) == _loosened(actual)
+    ),
+}
+
+_OPERANDS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "$any": (lambda operand: operand is True, "true"),
+    "$absent": (lambda operand: operand is True, "true"),
+    "$one_of": (lambda operand: isinstance(operand, list) and bool(operand), "a list of choices"),
+    "$contains": (lambda operand: operand != "", "something to look for"),
+    "$regex": (lambda operand: isinstance(operand, str), "text"),
+    "$approx": (is_number, "a number"),
+    "$tol": (lambda operand: is_number(operand) and operand >= 0, "a number, 0 or more"),
+    "$unordered": (lambda operand: isinstance(operand, list), "a list"),
+    "$loose": (_is_scalar, "text, a number or true/false"),
+}
+
+
+def pattern_faults(expected: Any, place: Place = ()) -> Iterator[tuple[Place, str]]:
+    """Everything wrong with an expectation as written. `matches` relies on there being none."""
+    if isinstance(expected, list):
+        for index, item in enumerate(expected):
+            yield from pattern_faults(item, (*place, index))
+    elif isinstance(expected, dict):
+        for key, item in expected.items():
+            fault = _key_fault(key, expected)
+            if fault:
+                yield (*place, key), fault
+            else:
+                yield from pattern_faults(item, (*place, key))
+    elif not _is_scalar(expected):
+        yield place, f"a {type(expected).__name__} cannot appear in a trace. Use a JSON value."
+
+
+def _key_fault(key: Any, spec: dict[str, Any]) -> str | None:
+    if not isinstance(key, str):
+        return f"the key {key!r} is not text. Put it in quotes."
+    if not key.startswith("$") or key.startswith("$$"):
+        return None
+    if key not in _OPERATORS and key != "$tol":
+        return f"unknown operator '{key}'. {suggest(key, _OPERATORS)} For a real key, write ${key}."
+    if key in ("$approx", "$tol"):
+        if spec.keys() != {"$approx", "$tol"}:
+            return "$approx and $tol go together, alone. Write {$approx: 10, $tol: 0.5}."
+    elif len(spec) > 1:
+        return f"{key} must stand alone in its object. Remove the other keys."
+    if key in _OPERANDS and not _OPERANDS[key][0](spec[key]):
+        return f"{key} takes {_OPERANDS[key][1]}, not {quoted(spec[key])}."
+    if key == "$regex":
+        try:
+            re.compile(spec[key])
+        except (re.error, OverflowError, RecursionError) as error:
+            return f"the pattern is not a regular expression ({error}). Escape literal symbols."
+    return None

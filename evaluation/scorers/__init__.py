@@ -1,0 +1,21 @@
+"""The built-in scorers. Each is a pure function of a contract and a trace."""
+
+from evaluation.scorers import answer, deterministic, trajectory
+from evaluation.scorers.evidence import Evidence, Scorer
+
+__all__ = ["BUILT_IN", "Evidence", "Scorer"]
+
+BUILT_IN = (
+    Scorer("completed", "deterministic", deterministic.completed),
+    Scorer("required_calls", "deterministic", deterministic.required_calls),
+    Scorer("forbidden_calls", "deterministic", deterministic.forbidden_calls),
+    Scorer("tool_budget", "deterministic", deterministic.tool_budget),
+    Scorer("retry_loops", "deterministic", deterministic.retry_loops),
+    Scorer("call_validity", "deterministic", deterministic.call_validity),
+    Scorer("known_tools", "deterministic", deterministic.known_tools),
+    Scorer("answer", "deterministic", answer.answer),
+    Scorer("end_state", "deterministic", deterministic.end_state),
+    Scorer("outcome", "deterministic", deterministic.outcome),
+    Scorer("efficiency", "trajectory", trajectory.efficiency),
+    Scorer("order", "trajectory", trajectory.order),
+)

@@ -1,0 +1,66 @@
+"""Checks of the final answer's text."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from evaluation.contracts import AnswerItem
+from evaluation.matching import Place, folded, found_by, is_number, pattern_faults
+from evaluation.scorers.evidence import Evidence
+from evaluation.scores import PERFECT, Score
+from evaluation.wording import quoted
+
+_NUMERAL = re.compile(
+    r"""
+    (?P<minus> (?<![\w%)-]) [-\N{MINUS SIGN}] [$€£]? )?    # not the dash of 10-20 or ACC-7
+    (?<!\w) (?<!\d\.)                                      # not the tail of HAT050 or 1.2.3
+    (?P<digits> (?> [1-9]\d{0,2} (?:,\d{3})+ (?!\d) (?:\.\d+)? | \d+ (?:\.\d+)? | (?<!\.)\.\d+ ) )
+    (?!\.\d)
+    """,
+    re.VERBOSE,
+)
+
+
+def numerals(text: str) -> set[Decimal]:
+    """The value of each complete numeral: `$1,050.00` holds 1050, and not 50."""
+    return {
+        Decimal(("-" if found["minus"] else "") + found["digits"].replace(",", ""))
+        for found in _NUMERAL.finditer(text)
+    }
+
+
+def mentions(text: str, item: AnswerItem) -> bool:
+    if isinstance(item, str):
+        return folded(item) in folded(text)
+    if not isinstance(item, dict):
+        return Decimal(str(item)) in numerals(text)
+    if "$regex" in item:
+        return found_by(f"(?i){item['$regex']}", text)
+    return any(mentions(text, choice) for choice in item["$one_of"])
+
+
+def item_faults(item: Any, place: Place) -> Iterator[tuple[Place, str]]:
+    """What is wrong with an item of `contains` or `excludes` as written."""
+    if isinstance(item, dict) and item.keys() in ({"$regex"}, {"$one_of"}):
+        faults = list(pattern_faults(item, place))
+        yield from faults
+        if not faults:
+            for index, choice in enumerate(item.get("$one_of", ())):
+                yield from item_faults(choice, (*place, "$one_of", index))
+    elif not (is_number(item) or (isinstance(item, str) and item)):
+        yield place, f"cannot look for {quoted(item)}. Use text, a number, $one_of or $regex."
+
+
+def answer(run: Evidence) -> Score | None:
+    spec, text = run.case.answer, run.trace.answer
+    if spec is None:
+        return None
+    if run.trace.status != "ok":
+        return Score(0.0, "the run did not finish")
+    unmet = [f"lacks {quoted(item)}" for item in spec.contains if not mentions(text, item)]
+    unmet += [f"says {quoted(item)}" for item in spec.excludes if mentions(text, item)]
+    if not unmet:
+        return PERFECT
+    items = len(spec.contains) + len(spec.excludes)
+    return Score(1 - len(unmet) / items, f"the answer {' and '.join(unmet)}")

@@ -1,0 +1,125 @@
+"""Checks of what was called and what was left behind. docs/scores.md has each formula."""
+
+from math import fsum
+
+from evaluation.contracts import CallSpec
+from evaluation.matching import differences, key_checks
+from evaluation.scorers.calls import Call, fully_matches, shortfalls, signature
+from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence
+from evaluation.scorers.pairing import Pair
+from evaluation.scorers.toolbox import UnreadableSchemaError
+from evaluation.scores import PERFECT, Score, unmeasured
+from evaluation.wording import clipped, counted, listed, quoted
+
+
+def completed(run: Evidence) -> Score:
+    if run.trace.status == "ok":
+        return PERFECT
+    return Score(0.0, f"{run.trace.status}: {clipped(run.trace.error or 'no message', 300)}")
+
+
+def required_calls(run: Evidence) -> Score | None:
+    if not run.case.required_calls:
+        return None
+    if run.calls is None:
+        return CALLS_UNSEEN
+    short = [pair for pair in run.pairs if pair.credit < 1]
+    if not short:
+        return PERFECT
+    credit = fsum([pair.credit for pair in run.pairs]) / len(run.pairs)
+    more = f"; and {len(short) - 3} more" if len(short) > 3 else ""
+    return Score(credit, "; ".join(map(_what_fell_short, short[:3])) + more)
+
+
+def _what_fell_short(pair: Pair) -> str:
+    if pair.call is None:
+        return f"missing {signature(pair.entry.name, pair.entry.args)}"
+    return f"{pair.call}: {', '.join(shortfalls(pair.entry, pair.call))}"
+
+
+def forbidden_calls(run: Evidence) -> Score | None:
+    entries = run.case.forbidden_calls
+    if not entries:
+        return None
+    if run.calls is None:
+        return CALLS_UNSEEN
+    made = [call for call in run.calls if any(_forbids(entry, call) for entry in entries)]
+    if not made:
+        return PERFECT
+    described = [f"call {call.number} {signature(call.name, call.args)}" for call in made]
+    return Score(1 / (1 + len(made)), f"forbidden: {listed(described, 3)}")
+
+
+def _forbids(entry: CallSpec, call: Call) -> bool:
+    return entry.name == call.name and (call.args is None or fully_matches(entry, call))
+
+
+def tool_budget(run: Evidence) -> Score | None:
+    budget = run.case.max_tool_calls
+    if budget is None:
+        return None
+    if run.calls is None:
+        return CALLS_UNSEEN
+    made = len(run.calls)
+    if made <= budget:
+        return PERFECT
+    return Score((1 + budget) / (1 + made), f"{counted(made, 'call')}, on a budget of {budget}")
+
+
+def retry_loops(run: Evidence) -> Score | None:
+    if run.calls is None:
+        return None
+    loops = [(group, run.excess(group, run.case.max_repeats)) for group in run.repeats]
+    excess = sum(over for _, over in loops)
+    if not excess:
+        return PERFECT
+    described = [
+        f"{signature(group[0].name, group[0].args)} {len(group)} times"
+        for group, over in loops
+        if over
+    ]
+    return Score(1 - excess / len(run.calls), f"repeated {listed(described, 3)}")
+
+
+def call_validity(run: Evidence) -> Score | None:
+    if run.calls is None:
+        return None
+    faults = []
+    for call in run.calls:
+        if call.args is None:
+            faults.append(f"{call}: malformed arguments {quoted(call.made.args)}")
+            continue
+        try:
+            violation = run.toolbox.violation(call.name, call.args)
+        except UnreadableSchemaError as error:
+            return unmeasured(f"the schema of {call.name} in agent_config is not valid: {error}")
+        if violation:
+            faults.append(f"{call}: {clipped(violation, 160)}")
+    return Score(1 - len(faults) / len(run.calls), listed(faults, 3)) if faults else PERFECT
+
+
+def known_tools(run: Evidence) -> Score | None:
+    if run.calls is None or not run.toolbox.listed or run.toolbox.hides_unknown_calls:
+        return None
+    invented = [str(call) for call in run.calls if call.name not in run.toolbox.schemas]
+    if not invented:
+        return PERFECT
+    return Score(1 - len(invented) / len(run.calls), f"no such tool: {listed(invented, 3)}")
+
+
+def end_state(run: Evidence) -> Score | None:
+    expected, state = run.case.end_state, run.trace.end_state
+    if expected is None:
+        return None
+    if state is None:
+        return unmeasured("the end state was not recorded")
+    checks = key_checks(expected, state, "end_state")
+    wrong = differences(checks)
+    return Score(1 - len(wrong) / len(checks), "; ".join(wrong)) if wrong else PERFECT
+
+
+def outcome(run: Evidence) -> Score | None:
+    value = run.trace.outcome
+    if value is None:
+        return None
+    return PERFECT if value == 1 else Score(value, f"the outside checker gave {value:g}")

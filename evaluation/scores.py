@@ -1,0 +1,70 @@
+"""What scoring keeps of each run, once its trace has been let go."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from evaluation.traces import Status
+
+Kind = Literal["deterministic", "trajectory", "custom", "judge"]
+
+# Means are sums of floats: a score that equals its mark must not miss it by rounding.
+TOLERANCE = 1e-9
+
+
+class Score(Struct, frozen=True, gc=False):
+    """A value from 0 to 1, with a reason whenever it is below 1."""
+
+    value: float
+    reason: str = ""
+    measured: bool = True
+
+
+PERFECT = Score(1.0)
+
+
+def unmeasured(reason: str) -> Score:
+    """The check applies but could not be made. It counts as 0, and never passes."""
+    return Score(0.0, reason, measured=False)
+
+
+class RunScore(Struct, kw_only=True, gc=False):
+    case_id: str
+    trial: int
+    passed: bool
+    scores: dict[str, float]
+    reasons: dict[str, str]
+    status: Status = "ok"
+    failed: tuple[str, ...] = ()
+    unmeasured: tuple[str, ...] = ()
+    input_changed: bool = False
+    planned_trials: int | None = None
+    calls: int | None = None
+    duplicate_calls: int | None = None
+    latency_s: float | None = None
+    tokens: int | None = None
+    cost: float | None = None
+
+    @property
+    def made_forbidden_call(self) -> bool:
+        return self.calls is not None and self.scores.get("forbidden_calls", 1.0) < 1
+
+
+class ScoredTraces(Struct, kw_only=True):
+    """One side of a comparison: every scored run of a capture, and what else was found in it."""
+
+    source: str = "the run"
+    runs: list[RunScore] = []
+    kinds: dict[str, Kind] = {}
+    unknown_cases: set[str] = set()
+    run_ids: set[str | None] = set()
+    agent_config: dict[str, Any] = {}
+    mixed_configs: bool = False
+    problems: list[str] = []
+
+    def by_case(self) -> dict[str, list[RunScore]]:
+        """Sorted, so that nothing downstream depends on the order of a file's lines."""
+        grouped: dict[str, list[RunScore]] = {}
+        for run in sorted(self.runs, key=lambda run: (run.case_id, run.trial)):
+            grouped.setdefault(run.case_id, []).append(run)
+        return grouped

@@ -1,0 +1,115 @@
+"""Scores traces as they stream by, and keeps only the scores."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from evaluation.contracts import Case, Suite
+from evaluation.errors import CutShortError, EvalError
+from evaluation.scorers import BUILT_IN, Evidence, Scorer
+from evaluation.scorers.custom import CustomScorer, custom_scorer
+from evaluation.scorers.toolbox import Toolbox
+from evaluation.scores import PERFECT, TOLERANCE, RunScore, ScoredTraces
+from evaluation.selection import select_cases, unknown_metrics
+from evaluation.traces import Trace
+
+_RESERVED = frozenset({"pass_rate", "duplicate_calls", "tokens", "cost"})
+
+
+def score_traces(
+    suite: Suite,
+    traces: Iterable[Trace],
+    *,
+    only: Sequence[str] = (),
+    scorers: Sequence[Scorer | CustomScorer] = (),
+    source: str = "the run",
+) -> ScoredTraces:
+    """Score each run of a selected case, with the built-in scorers and any further ones."""
+    table = scorer_table(suite, scorers)
+    selected = {case.id: case for case in select_cases(suite, only)}
+    known = {case.id for case in suite.cases}
+    scored = ScoredTraces(source=source, kinds={scorer.name: scorer.kind for scorer in table})
+    config: dict[str, Any] | None = None
+    toolbox = Toolbox({})
+    try:
+        for trace in traces:
+            case = selected.get(trace.case_id)
+            if case is None:
+                if trace.case_id not in known:
+                    scored.unknown_cases.add(trace.case_id)
+                continue
+            if trace.agent_config is not config and trace.agent_config != config:
+                scored.mixed_configs = config is not None
+                config, toolbox = trace.agent_config, Toolbox(trace.agent_config)
+                scored.agent_config = scored.agent_config or config
+            scored.run_ids.add(trace.run_id)
+            scored.runs.append(score_evidence(Evidence(case, trace, toolbox), suite, table))
+    except CutShortError as error:
+        scored.problems.append(str(error))
+    return scored
+
+
+def score_run(case: Case, trace: Trace, suite: Suite | None = None) -> RunScore:
+    """Score one run with the built-in scorers. `suite` supplies thresholds and prices."""
+    return score_evidence(Evidence(case, trace), suite or Suite([case]), BUILT_IN)
+
+
+def scorer_table(suite: Suite, further: Sequence[Scorer | CustomScorer]) -> list[Scorer]:
+    table = list(BUILT_IN)
+    for given in further:
+        scorer = given if isinstance(given, Scorer) else custom_scorer(given)
+        if scorer.name in _RESERVED or any(scorer.name == other.name for other in table):
+            raise EvalError(f"There is already a metric named '{scorer.name}'. Rename the scorer.")
+        table.append(scorer)
+    for place, fault in unknown_metrics(suite, [scorer.name for scorer in table]):
+        raise EvalError(f"Suite {suite.name}, {'.'.join(map(str, place))}: {fault}")
+    return table
+
+
+def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunScore:
+    scores: dict[str, float] = {}
+    reasons: dict[str, str] = {}
+    failed: tuple[str, ...] = ()
+    unmeasured: tuple[str, ...] = ()
+    for name, _, measure, advisory in table:
+        score = measure(run)
+        if score is PERFECT:
+            scores[name] = 1.0
+        elif score is not None:
+            scores[name] = score.value
+            if score.value < 1:
+                reasons[name] = score.reason
+            if not score.measured:
+                unmeasured += (name,)
+            reached = score.value >= suite.thresholds.get(name, 1.0) - TOLERANCE
+            if not advisory and not (reached and score.measured):
+                failed += (name,)
+    trace, seen = run.trace, run.calls is not None
+    tokens, cost = _spending(trace, suite)
+    return RunScore(
+        case_id=run.case.id,
+        trial=trace.trial,
+        passed=not failed and trace.status == "ok",
+        scores=scores,
+        reasons=reasons,
+        status=trace.status,
+        failed=failed,
+        unmeasured=unmeasured,
+        input_changed=not trace.was_asked(run.case.turns),
+        planned_trials=trace.planned_trials,
+        calls=len(run.calls or ()) if seen else None,
+        duplicate_calls=sum(run.excess(group, 1) for group in run.repeats) if seen else None,
+        latency_s=trace.latency_s,
+        tokens=tokens,
+        cost=cost,
+    )
+
+
+def _spending(trace: Trace, suite: Suite) -> tuple[int | None, float | None]:
+    usage = trace.usage
+    if usage is None or usage.input_tokens is None or usage.output_tokens is None:
+        return None, None
+    tokens = usage.input_tokens + usage.output_tokens
+    price = suite.prices.get(str(trace.agent_config.get("model"))) or suite.prices.get("default")
+    if price is None:
+        return tokens, None
+    return tokens, (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6

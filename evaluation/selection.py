@@ -1,0 +1,36 @@
+"""Choosing cases, and the names that a suite may give to its marks."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from evaluation.contracts import Case, Suite
+from evaluation.errors import EvalError, suggest
+from evaluation.matching import Place
+
+PASS_HAT = re.compile(r"pass\^([1-9]\d{0,8})")
+
+
+def select_cases(suite: Suite, only: Sequence[str] = ()) -> list[Case]:
+    """The cases whose id fits one of the globs; all of them without a glob."""
+    globs = [only] if isinstance(only, str) else only
+    for glob in globs:
+        if not any(_fits(case, glob) for case in suite.cases):
+            hint = suggest(glob, (case.id for case in suite.cases))
+            raise EvalError(f"--only '{glob}' selects no case of the suite. {hint}")
+    return [case for case in suite.cases if not globs or any(_fits(case, glob) for glob in globs)]
+
+
+def _fits(case: Case, glob: str) -> bool:
+    return case.id == glob or fnmatchcase(case.id, glob)
+
+
+def unknown_metrics(suite: Suite, metrics: Collection[str]) -> Iterator[tuple[Place, str]]:
+    """Thresholds and floors that name no metric, and so would silently check nothing."""
+    for name in suite.thresholds:
+        if name not in metrics:
+            yield ("thresholds", name), f"unknown metric '{name}'. {suggest(name, metrics)}"
+    for name in suite.gate.floors:
+        if name not in metrics and name != "pass_rate" and not PASS_HAT.fullmatch(name):
+            hint = suggest(name, [*metrics, "pass_rate", "pass^2"])
+            yield ("gate", "floors", name), f"unknown metric '{name}'. {hint}"

@@ -1,0 +1,55 @@
+"""Observation: what one run of one case did. docs/formats.md explains each field."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+TRACE_FORMAT: Literal[1] = 1
+
+Status = Literal["ok", "agent_error", "infra_error"]
+_Count = Annotated[int, Meta(ge=0, le=2**53)]
+_Amount = Annotated[float, Meta(ge=0, le=1e15)]
+
+
+class ToolCall(Struct):
+    """An attempt to call a tool. `args` stays as the agent gave it, malformed or not."""
+
+    name: str
+    args: Any = None
+    turn: int | None = None
+    result: Any = None
+    error: Any = None
+
+
+class Usage(Struct):
+    input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
+
+
+class Trace(Struct, kw_only=True):
+    """`tool_calls` is `[]` when none was made, and `None` when they could not be seen."""
+
+    format: Literal[1]
+    case_id: str
+    trial: _Count = 0
+    input: str | list[str] | None = None
+    status: Status = "ok"
+    error: str | None = None
+    tool_calls: list[ToolCall] | None
+    answer: str
+    end_state: Any = None
+    outcome: Annotated[float, Meta(ge=0, le=1)] | None = None
+    latency_s: _Amount | None = None
+    usage: Usage | None = None
+    run_id: str | None = None
+    captured_at: str | None = None
+    seed: int | None = None
+    planned_trials: _Count | None = None
+    metadata: dict[str, Any] | None = None
+    agent_config: dict[str, Any]
+
+    def was_asked(self, turns: list[str]) -> bool:
+        """Whether this run answered these turns. A trace without an input is taken on trust."""
+        if self.input is None:
+            return True
+        return ([self.input] if isinstance(self.input, str) else self.input) == turns

@@ -1,0 +1,26 @@
+"""Small helpers for the sentences in reasons, problems and reports."""
+
+import json
+from collections.abc import Collection
+from itertools import islice
+from typing import Any
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=repr).encode
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Collection[str], limit: int = 5) -> str:
+    shown = ", ".join(islice(names, limit))
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def quoted(value: Any, limit: int = 60) -> str:
+    """A value as JSON, so that `"5"` and `5` read differently."""
+    return clipped(_encode(value), limit)
