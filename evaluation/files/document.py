@@ -1,0 +1,40 @@
+"""A parsed file that people edit, which can still say on which line each value stood."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from evaluation.errors import EvalError
+from evaluation.matching import Place
+
+Fault = tuple[Place, str]
+
+_MAX_FAULTS_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    value: Any
+    lines: dict[Place, int] = field(default_factory=dict)
+
+    def where(self, place: Place) -> str:
+        """`file:line: cases[0].id`, with the line of the nearest enclosing value that has one."""
+        enclosing = (place[:size] for size in range(len(place), -1, -1))
+        line = next((self.lines[part] for part in enclosing if part in self.lines), None)
+        path = "".join(f"[{step}]" if type(step) is int else f".{step}" for step in place)
+        file = self.source if line is None else f"{self.source}:{line}"
+        return f"{file}: {path.removeprefix('.')}" if path else file
+
+    def refuse(self, faults: Iterable[Fault]) -> None:
+        """Raise one error that lists every fault, if there is any."""
+        refuse_all(f"{self.where(place)}: {fault}" for place, fault in faults)
+
+
+def refuse_all(messages: Iterable[str]) -> None:
+    distinct = list(dict.fromkeys(messages))
+    shown = distinct[:_MAX_FAULTS_SHOWN]
+    if len(distinct) > len(shown):
+        shown.append(f"… and {len(distinct) - len(shown):,} more problems.")
+    if shown:
+        raise EvalError("\n".join(shown))

@@ -1,0 +1,65 @@
+"""Finds what `module:attribute` names. Only flags and settings may name code, never data."""
+
+import importlib
+import re
+import sys
+import traceback
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from evaluation.errors import EvalError, missing_extra, suggest
+
+_IMPORT_STRING = re.compile(r"(?P<module>[\w.\-/\\]+):(?P<attribute>[^\W\d][\w.]*)")
+_EXTRA_OF_MODULE = {"strands": "agent", "ollama": "agent", "httpx": "agent"}
+
+
+def is_import_string(text: str) -> bool:
+    return _IMPORT_STRING.fullmatch(text) is not None
+
+
+def import_attribute(text: str, role: str) -> Any:
+    """Modules resolve from the working folder. `role` says what is sought, for messages."""
+    parts = _IMPORT_STRING.fullmatch(text)
+    if not parts:
+        raise EvalError(f"Cannot load the {role} '{text}'. Write it as module:attribute.")
+    name = re.sub(r"[/\\]", ".", parts["module"].removesuffix(".py").removeprefix("./"))
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    importlib.invalidate_caches()
+    try:
+        with redirect_stdout(sys.stderr):
+            found = importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        raise _import_failure(error, name, f"Cannot load the {role} '{text}'") from error
+    for attribute in parts["attribute"].split("."):
+        if not hasattr(found, attribute):
+            hint = suggest(attribute, (key for key in dir(found) if not key.startswith("_")))
+            raise EvalError(f"Cannot load the {role} '{text}': there is no '{attribute}'. {hint}")
+        found = getattr(found, attribute)
+    return found
+
+
+def describe_crash(error: BaseException) -> str:
+    """The error, and the last line of the user's own code that it passed through."""
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}"
+    frames = traceback.extract_tb(error.__traceback__)
+    library = str(Path(__file__).parent.parent)
+    own = [
+        f"{frame.filename}:{frame.lineno}: "
+        for frame in frames
+        if not frame.filename.startswith(("<", library, sys.prefix, sys.base_prefix))
+    ]
+    return f"{own[-1] if own else ''}{type(error).__name__}: {error}"
+
+
+def _import_failure(error: BaseException, module: str, opening: str) -> EvalError:
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        if f"{module}.".startswith(f"{error.name}."):
+            return EvalError(
+                f"{opening}: there is no module '{error.name}'. Run from the folder that holds it."
+            )
+        if error.name in _EXTRA_OF_MODULE:
+            return missing_extra(f"The module {module}", _EXTRA_OF_MODULE[error.name])
+    return EvalError(f"{opening}: {describe_crash(error)}. Mend that and run again.")

@@ -1,0 +1,85 @@
+"""JSON Lines: reading line by line, and appending so that a kill loses nothing finished."""
+
+import codecs
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from evaluation.errors import CutShortError, EvalError
+from evaluation.files.text import StrPath, decode_text, file_errors, wide_encoding
+
+
+def read_lines(path: StrPath) -> Iterator[tuple[int, bytes]]:
+    """Each line that is not blank, with its number. Only a line feed ends a line."""
+    with file_errors(path), io.BufferedReader(io.FileIO(path), 1 << 18) as file:
+        lines: io.BufferedIOBase = file
+        if wide_encoding(file.peek(4)[:4]):
+            lines = io.BytesIO(decode_text(file.read(), path).encode())
+        for number, line in enumerate(lines, 1):
+            # Files joined end to end keep their byte-order marks in the middle.
+            content = line.removeprefix(codecs.BOM_UTF8)
+            if content and not content.isspace():
+                yield number, content
+
+
+def parse_line(line: bytes, where: str, mend: str = "Mend or remove the line.") -> Any:
+    """Parse as Python writes JSON too: NaN, lone surrogates and integers of any width."""
+    try:
+        return json.loads(decode_text(line.rstrip(b"\r\n"), where))
+    except (ValueError, EvalError, RecursionError) as error:
+        if not line.endswith(b"\n") and line.startswith(b"{") and not _is_several(error):
+            raise CutShortError(f"{where}: the last record is cut short. {mend}") from error
+        if isinstance(error, EvalError):
+            raise
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        if isinstance(error, json.JSONDecodeError):
+            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise EvalError(
+            f"{where}: not valid JSON ({cause}). Each line must hold one whole JSON object."
+        ) from error
+
+
+def _is_several(error: Exception) -> bool:
+    """Whole records on one line are not a torn record, and must never be dropped as one."""
+    return isinstance(error, json.JSONDecodeError) and error.msg == "Extra data"
+
+
+def append_line(path: StrPath, line: bytes) -> None:
+    """The line is on disk when this returns. A full disk leaves no part of it behind."""
+    with file_errors(path, "write"), Path(path).open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            unwritten = memoryview(line + b"\n")
+            while unwritten:
+                unwritten = unwritten[file.write(unwritten) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
+
+
+@contextmanager
+def sole_writer(path: StrPath) -> Iterator[None]:
+    """Keep other writers off this file. The system frees the lock when its holder dies."""
+    from filelock import FileLock, Timeout
+
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise EvalError(f"{path}: cannot write records there. Name a regular file.")
+    lock = FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
+    with file_errors(path, "write"):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise EvalError(
+                f"{path}: another process is writing this file. Wait for it, or use another --out."
+            ) from error
+    try:
+        yield
+    finally:
+        lock.release()

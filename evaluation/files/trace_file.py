@@ -1,0 +1,87 @@
+"""Trace files: one run a line."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evaluation.errors import EvalError
+from evaluation.files.jsonl import parse_line, read_lines
+from evaluation.files.text import StrPath, file_errors, write_whole
+from evaluation.plain import plain
+from evaluation.traces import TRACE_FORMAT, Trace
+
+KEPT_FOLDER = ".history"
+
+_decode = msgspec.json.Decoder(Trace).decode
+_encode = msgspec.json.Encoder().encode
+_RESUME = "Finish the capture with: evallab capture --resume"
+
+
+def read_traces(path: StrPath) -> Iterator[Trace]:
+    """Stream a file's runs. A torn last line raises `CutShortError`, after the whole ones."""
+    for number, line in read_lines(path):
+        yield parse_trace(line, path, number)
+
+
+def parse_trace(line: bytes, path: StrPath, number: int) -> Trace:
+    try:
+        return _decode(line)
+    except (ValueError, RecursionError):
+        where = f"{path}:{number}"
+        return _parse_slowly(parse_line(line, where, _RESUME), where)
+
+
+def _parse_slowly(record: Any, where: str) -> Trace:
+    """Accept what other writers fairly produce, or say exactly what is wrong."""
+    if not isinstance(record, dict) or "format" not in record:
+        raise EvalError(
+            f"{where}: not a trace, which is an object with 'format', 'case_id', 'agent_config', "
+            "'tool_calls' and 'answer'. For another tool's file, use: evallab import"
+        )
+    if isinstance(record["format"], int) and record["format"] > TRACE_FORMAT:
+        raise EvalError(
+            f"{where}: trace format {record['format']} is newer than this release reads "
+            f"({TRACE_FORMAT}). Upgrade agent-eval-lab."
+        )
+    record = plain(record)
+    if record.get("answer", "") is None:
+        record["answer"] = ""
+    for key in ("case_id", "run_id"):
+        if type(record.get(key)) is int:
+            record[key] = str(record[key])
+    try:
+        return msgspec.convert(record, Trace)
+    except msgspec.ValidationError as error:
+        fault = str(error).replace("`$.", "`")
+        raise EvalError(f"{where}: {fault}. Mend the record, or capture it again.") from error
+
+
+def encode_trace(trace: Trace) -> bytes:
+    return _encode(trace)
+
+
+def write_traces(path: StrPath, traces: Iterable[Trace]) -> None:
+    """Write a whole trace file. What it replaces is kept."""
+    keep_copy(path)
+    write_whole(path, (encode_trace(trace) + b"\n" for trace in traces))
+
+
+def keep_copy(path: StrPath) -> Path | None:
+    """Copy a file that is about to be replaced into the history folder beside it."""
+    source = Path(path)
+    with file_errors(path, "keep a copy of"):
+        if not source.is_file() or not source.stat().st_size:
+            return None
+        with source.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        folder = source.parent / KEPT_FOLDER
+        folder.mkdir(exist_ok=True)
+        (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+        copy = folder / f"{source.stem}.{digest}{source.suffix}"
+        draft = copy.with_suffix(".tmp")
+        shutil.copy2(source, draft)
+        return draft.replace(copy)

@@ -1,0 +1,159 @@
+"""YAML and JSON, with line numbers, and with nothing guessed.
+
+A bare value is a number, true, false or null only when JSON would read it so. All else stays as
+typed: `NO`, `01234`, `2026-01-05` and `+1555` are text.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from evaluation.errors import EvalError
+from evaluation.files.document import Document
+from evaluation.files.text import StrPath
+from evaluation.matching import Place
+from evaluation.plain import plain
+
+MAX_DEPTH = 64
+MAX_ALIASED_VALUES = 1_000_000
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,400})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_WORDS = {"": None, "~": None} | {
+    spelling: value
+    for word, value in (("null", None), ("true", True), ("false", False))
+    for spelling in (word, word.title(), word.upper())
+}
+_TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+
+
+def parse_yaml(text: str, source: StrPath) -> Document:
+    reader = _Reader(text, str(source))
+    try:
+        return Document(str(source), reader.read(), reader.lines)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        began = (
+            f", {error.context} at line {error.context_mark.line + 1}" if error.context_mark else ""
+        )
+        raise EvalError(
+            f"{source}:{line}: not valid YAML ({error.problem}{began}). Check the indentation "
+            "(spaces, not tabs), and quote text that holds ': ', '#' or brackets."
+        ) from error
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise EvalError(f"{source}:{line}: holds a control character. Remove it.") from error
+
+
+def parse_json(text: str, source: StrPath) -> Document:
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise EvalError(
+            f"{source}:{error.lineno}: not valid JSON ({error.msg}, column {error.colno}). "
+            "Check the commas, quotes and brackets there."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise EvalError(f"{source}: a value is too long or too deep. Simplify it.") from error
+    # JSON is YAML, near enough to find lines and repeated keys in it. Escapes that YAML reads
+    # differently are blanked first; the values come from the JSON parser.
+    reader = _Reader(
+        re.sub(r"\\u([dD][89a-fA-F]..)|[\x7f-\x9f\u2028\u2029]", r"_\1", text), str(source)
+    )
+    try:
+        reader.read()
+    except yaml.YAMLError:
+        reader.lines.clear()
+    return Document(str(source), plain(value), reader.lines)
+
+
+class _Reader:
+    """Builds values from the parser's events, where depth and aliases can still be limited."""
+
+    def __init__(self, text: str, source: str) -> None:
+        self.source = source
+        self.events: Iterator[Any] = yaml.parse(text, _LOADER)
+        self.lines: dict[Place, int] = {}
+        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.values = 0
+        self.aliased = 0
+
+    def read(self) -> Any:
+        documents: list[Any] = []
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent):
+                value = self._value(event, ())
+                if value is not None and documents:
+                    raise self._fault(event, "a second document starts. Remove the '---' line.")
+                documents += [] if value is None else [value]
+        return documents[0] if documents else None
+
+    def _fault(self, event: Any, message: str) -> EvalError:
+        return EvalError(f"{self.source}:{event.start_mark.line + 1}: {message}")
+
+    def _value(self, event: Any, place: Place) -> Any:
+        self.lines.setdefault(place, event.start_mark.line + 1)
+        if len(place) > MAX_DEPTH:
+            raise self._fault(event, f"nested more than {MAX_DEPTH} deep. Flatten it.")
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        if event.tag and event.tag not in _TEXT_TAGS:
+            raise self._fault(event, f"the tag {event.tag} is not read. Remove it, or add quotes.")
+        before = self.values
+        self.values += 1
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style or event.tag else _bare(event.value)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._value(item, (*place, n)) for n, item in enumerate(self._children())]
+        else:
+            value = self._mapping(place)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.values - before
+        return value
+
+    def _children(self) -> Iterator[Any]:
+        for event in self.events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
+            yield event
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self.anchors:
+            raise self._fault(event, f"*{event.anchor} names no anchor above it. Quote it if text.")
+        value, size = self.anchors[event.anchor]
+        self.values += size
+        self.aliased += size
+        if self.aliased > MAX_ALIASED_VALUES:
+            raise self._fault(
+                event, f"aliases expand past {MAX_ALIASED_VALUES:,} values. Use fewer."
+            )
+        return value
+
+    def _mapping(self, place: Place) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        inherited: dict[str, Any] = {}
+        for key in self._children():
+            if not isinstance(key, yaml.ScalarEvent):
+                raise self._fault(key, "a key must be text. Quote a value that starts with '{'.")
+            if key.value in own:
+                raise self._fault(key, f"the key '{key.value}' appears twice. Keep one.")
+            self.lines[*place, key.value] = key.start_mark.line + 1  # type: ignore[union-attr]
+            value = self._value(next(self.events), (*place, key.value))
+            if key.value != "<<" or key.style:
+                own[key.value] = value
+                continue
+            for part in value if isinstance(value, list) else [value]:
+                if not isinstance(part, dict):
+                    raise self._fault(key, "'<<' merges mappings only. Point it at one.")
+                inherited = part | inherited
+        return inherited | own
+
+
+def _bare(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    return json.loads(text) if _NUMBER.fullmatch(text) else text
