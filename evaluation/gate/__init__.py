@@ -1,0 +1,1 @@
+"""Decides whether a run may merge. docs/gate.md has the rules."""

@@ -1,0 +1,40 @@
+"""What differs between two descriptions of an agent."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evaluation.results import ConfigChange
+from evaluation.wording import listed
+
+
+def config_changes(before: dict[str, Any], after: dict[str, Any]) -> list[ConfigChange]:
+    """Each differing value, under a dotted key; tools go by name."""
+    return list(_changes("", before, after))
+
+
+def staleness(agent_config: dict[str, Any], hashes_now: dict[str, str]) -> str | None:
+    """Why traces with this configuration no longer show the agent in the watched files."""
+    stored = agent_config.get("watched")
+    if not isinstance(stored, dict):
+        return "they hold no hashes of the watched files"
+    changed = sorted(
+        name for name in stored | hashes_now if stored.get(name) != hashes_now.get(name)
+    )
+    return f"{listed(changed)} changed since they were captured" if changed else None
+
+
+def _changes(key: str, before: Any, after: Any) -> Iterator[ConfigChange]:
+    if before == after:
+        return
+    old, new = _by_name(before), _by_name(after)
+    if old is None or new is None or old == new:
+        yield ConfigChange(key, before, after)
+        return
+    for name in old | new:
+        yield from _changes(f"{key}.{name}" if key else name, old.get(name), new.get(name))
+
+
+def _by_name(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, list) and all(isinstance(item, dict) and "name" in item for item in value):
+        return {str(item["name"]): item for item in value}
+    return value if isinstance(value, dict) else None

@@ -1,0 +1,124 @@
+"""Why a run cannot be judged at all. What was not measured never passes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from evaluation.contracts import Case, Suite
+from evaluation.gate.comparison import Sides
+from evaluation.scores import RunScore, ScoredTraces
+from evaluation.wording import counted, listed
+
+_RESUME = "Finish it with: evallab capture --resume"
+
+
+def run_problems(selected: list[Case], scored: ScoredTraces) -> Iterator[str]:
+    source, cases = scored.source, scored.by_case()
+    yield from _side_problems(scored, scored.runs, _RESUME)
+    if scored.problems and not scored.runs:
+        return
+    if not scored.runs:
+        strangers = listed(sorted(scored.unknown_cases))
+        yield (
+            f"{source} has no runs of the selected cases, only of {strangers}. Check --suite."
+            if strangers
+            else f"{source} has no runs. Make some with: evallab capture"
+        )
+        return
+    if missing := [case.id for case in selected if case.id not in cases]:
+        yield (
+            f"{source} has no run of {len(missing)} of {counted(len(selected), 'case')}: "
+            f"{listed(missing)}. {_RESUME}"
+        )
+    planned = {key: max(run.planned_trials or 0 for run in runs) for key, runs in cases.items()}
+    short = [f"{k} ({len(cases[k])} of {n})" for k, n in planned.items() if len(cases[k]) < n]
+    if short:
+        yield f"{source} has fewer trials than planned: {listed(short)}. {_RESUME}"
+    if reworded := sorted({run.case_id for run in scored.runs if run.input_changed}):
+        yield f"{source} is stale: the input has changed for {listed(reworded)}. {_RESUME}"
+
+
+def baseline_problems(
+    suite: Suite, baseline: ScoredTraces, shared: dict[str, Sides], *, has_runs: bool
+) -> Iterator[str]:
+    compared = [run for run in baseline.runs if not run.input_changed]
+    yield from _side_problems(baseline, compared, "Cut a new baseline from a usable run.")
+    if baseline.problems and not baseline.runs:
+        return
+    if has_runs and not shared:
+        yield (
+            f"The baseline {baseline.source} shares no case with the run. Name another with "
+            "--baseline, or cut one with: evallab baseline"
+        )
+    elif dropped := sorted(baseline.unknown_cases.difference(suite.retired)):
+        yield (
+            f"The baseline has {counted(len(dropped), 'case')} that the suite lacks: "
+            f"{listed(dropped)}. Restore them, or list them under 'retired' in the suite."
+        )
+    yield from _lost_sight(suite, shared)
+
+
+def _side_problems(scored: ScoredTraces, runs: list[RunScore], fix: str) -> Iterator[str]:
+    yield from scored.problems
+    if outages := [run for run in runs if run.status == "infra_error"]:
+        first = min(outages, key=lambda run: (run.case_id, run.trial))
+        yield (
+            f"{scored.source}: {tally(runs)}. {counted(len(outages), 'run')} failed outside the "
+            f"agent, as in {first.case_id} ({first.reasons['completed']}). {fix}"
+        )
+    seen = Counter((run.case_id, run.trial) for run in runs)
+    if twice := [f"{key} trial {trial}" for (key, trial), n in sorted(seen.items()) if n > 1]:
+        yield (
+            f"{scored.source} holds the same run twice: {listed(twice)}. Give each run of a case "
+            "its own 'trial', or capture again."
+        )
+    blind: dict[str, dict[str, set[str]]] = {}
+    for run in runs:
+        for metric in run.unmeasured if run.status == "ok" else ():
+            blind.setdefault(run.reasons[metric], {}).setdefault(run.case_id, set()).add(metric)
+    for reason, cases in sorted(blind.items())[:5]:
+        metrics = sorted(set().union(*cases.values()))
+        yield (
+            f"{scored.source}: {listed(metrics)} could not be measured for "
+            f"{listed(sorted(cases), 3)}, because {reason}. Supply what is missing, or take the "
+            "check out of the suite."
+        )
+
+
+def _lost_sight(suite: Suite, shared: dict[str, Sides]) -> Iterator[str]:
+    """A run must not look better by recording less than its baseline did."""
+    records: dict[str, Callable[[RunScore], bool]] = {
+        "tool calls": lambda run: run.calls is not None,
+        "an outcome": lambda run: "outcome" in run.scores,
+    }
+    for what, has in records.items():
+        lacking = [
+            case_id
+            for case_id, (before, after) in shared.items()
+            if any(map(has, before)) and any(run.status == "ok" and not has(run) for run in after)
+        ]
+        if lacking:
+            yield (
+                f"The baseline has {what} where the run has none: {listed(lacking)}. Capture the "
+                "run as the baseline was captured."
+            )
+    for name in suite.gate.also_test:
+        runs = (run for sides in shared.values() for side in sides for run in side)
+        unknown = {run.case_id for run in runs if run.status == "ok" and getattr(run, name) is None}
+        if unknown:
+            yield (
+                f"gate.also_test names {name}, which is not known for {listed(sorted(unknown))}. "
+                "Record usage on both sides, and for cost, set 'prices' in the suite."
+            )
+
+
+def tally(runs: list[RunScore]) -> str:
+    """As in `4 passed, 6 errors, of 10`."""
+    passed = sum(run.passed for run in runs)
+    errors = sum(run.status != "ok" for run in runs)
+    failed = len(runs) - passed - errors
+    parts = [
+        f"{passed} passed",
+        f"{failed} failed" if failed else "",
+        counted(errors, "error") if errors else "",
+    ]
+    return ", ".join([*filter(None, parts), f"of {len(runs)}"])

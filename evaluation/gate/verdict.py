@@ -1,0 +1,78 @@
+"""The verdict: the first of unusable, regression, ungated, inconclusive and pass that fits."""
+
+from collections.abc import Iterator, Sequence
+
+from evaluation.contracts import Suite
+from evaluation.gate import rules, usability
+from evaluation.gate.comparison import compare, list_moves, shared_cases
+from evaluation.gate.config import config_changes
+from evaluation.gate.summary import summarise
+from evaluation.results import Report
+from evaluation.scores import ScoredTraces
+from evaluation.selection import select_cases
+from evaluation.wording import listed
+
+
+def apply_gate(
+    suite: Suite,
+    candidate: ScoredTraces,
+    baseline: ScoredTraces | None = None,
+    *,
+    only: Sequence[str] = (),
+) -> Report:
+    """Judge a scored run. Score both sides with the same suite, scorers and `only`."""
+    report = Report(
+        verdict="unusable",
+        problems=list(usability.run_problems(select_cases(suite, only), candidate)),
+        notes=list(_notes(candidate)),
+        summary=None,
+        gate=None,
+        config_changes=[],
+        suite=suite,
+        candidate=candidate,
+        baseline=baseline,
+    )
+    shared = shared_cases(baseline, candidate) if baseline else {}
+    if baseline:
+        has_runs = bool(candidate.runs)
+        report.problems += usability.baseline_problems(suite, baseline, shared, has_runs=has_runs)
+        report.gate = list_moves(shared, candidate)
+        if baseline.runs and has_runs:
+            report.config_changes = config_changes(baseline.agent_config, candidate.agent_config)
+    if report.problems:
+        return report
+
+    report.summary = summarise(suite, candidate)
+    bounds = list(rules.bounds(suite.gate, report.summary))
+    report.problems += [str(bound) for bound in bounds if bound.value is None]
+    if report.problems:
+        return report
+
+    report.problems += [str(bound) for bound in bounds if bound.is_missed]
+    if baseline is None or _is_same_run(baseline, candidate):
+        if baseline:
+            report.notes.append("The baseline is this very run. Capture again to compare.")
+        report.gate = None
+        report.verdict = "regression" if report.problems else "ungated"
+        return report
+
+    report.gate = compare(suite, shared, candidate)
+    report.problems += rules.regressions(suite, shared, report.gate)
+    if report.problems:
+        report.verdict, report.gate.repeats_to_settle = "regression", None
+    else:
+        report.problems += rules.doubts(suite.gate, report.gate)
+        report.verdict = "inconclusive" if report.problems else "pass"
+    return report
+
+
+def _is_same_run(baseline: ScoredTraces, candidate: ScoredTraces) -> bool:
+    return baseline.run_ids == candidate.run_ids and all(candidate.run_ids)
+
+
+def _notes(candidate: ScoredTraces) -> Iterator[str]:
+    if candidate.unknown_cases:
+        unknown = sorted(candidate.unknown_cases)
+        yield f"Not scored, as the suite lacks them ({len(unknown)}): {listed(unknown)}."
+    if candidate.mixed_configs:
+        yield f"{candidate.source} mixes runs whose agent_config differs."
