@@ -1,0 +1,65 @@
+"""Tells the infrastructure's failures from the agent's own."""
+
+from collections.abc import Iterator
+
+from evaluation.errors import AgentError, InfraError
+
+# By name, so that no SDK has to be imported: httpx, requests, aiohttp, OpenAI, Anthropic, Strands.
+_OUTAGES = frozenset(
+    {
+        "APIConnectionError",
+        "ClientConnectionError",
+        "ConnectionError",
+        "EndpointConnectionError",
+        "IncompleteRead",
+        "ModelThrottledException",
+        "RateLimitError",
+        "Timeout",
+        "TransportError",
+        "URLError",
+    }
+)
+_REFUSED_ACCESS = frozenset({401, 402, 403, 404, 407})
+_PASSING = frozenset({408, 429})
+_OLLAMA_MID_STREAM = -1
+
+
+def as_infra_error(error: BaseException) -> InfraError | None:
+    """The outage behind this error, or `None` when it is the agent's own doing."""
+    for cause in _causes(error):
+        if isinstance(cause, InfraError):
+            return cause
+        if isinstance(cause, AgentError):
+            return None
+        status = _http_status(cause)
+        if status is None:
+            if any(kind.__name__ in _OUTAGES for kind in type(cause).__mro__):
+                return InfraError(explain(cause))
+        elif status in _REFUSED_ACCESS:
+            return InfraError(f"HTTP {status}: {explain(cause)}", retryable=False)
+        elif status in _PASSING or status >= 500 or status == _OLLAMA_MID_STREAM:
+            return InfraError(f"HTTP {status}: {explain(cause)}")
+    return None
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, AgentError | InfraError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def _causes(error: BaseException, depth: int = 0) -> Iterator[BaseException]:
+    yield error
+    inner = error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__]
+    for cause in inner:
+        if cause is not None and depth < 10:
+            yield from _causes(cause, depth + 1)
+
+
+def _http_status(error: BaseException) -> int | None:
+    for holder in (error, getattr(error, "response", None)):
+        for name in ("status_code", "status"):
+            status = getattr(holder, name, None)
+            if isinstance(status, int):
+                return status
+    return None

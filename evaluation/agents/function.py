@@ -1,0 +1,123 @@
+"""A plain Python function as the agent."""
+
+import inspect
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from evaluation.agents.event_loop import BackgroundLoop
+from evaluation.agents.protocol import Observation, Request
+from evaluation.errors import AgentError, EvalError
+from evaluation.messages import latest_exchange, read_conversation, tool_call
+from evaluation.plain import plain
+from evaluation.traces import ToolCall, Usage
+from evaluation.wording import quoted
+
+EXTRAS = ("history", "seed", "session_id")
+
+_SHAPES = 'text, {"answer", "tool_calls", "end_state"} or a list of chat messages'
+
+
+class FunctionAgent:
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        self.function = function
+        self.name = name
+        self.loop = BackgroundLoop()
+        signature = inspect.signature(function)
+        first, *others = signature.parameters.values()
+        self.extras = [parameter.name for parameter in others if parameter.name in EXTRAS]
+        self.prompt_keyword = first.name if first.kind is first.KEYWORD_ONLY else None
+        try:
+            self._call_with(signature.bind, "", dict.fromkeys(EXTRAS))
+        except TypeError as error:
+            raise EvalError(
+                f"The agent {name} cannot be called with a prompt ({error}). It may take the "
+                f"prompt first, and then any of: {', '.join(EXTRAS)}."
+            ) from error
+
+    def describe(self) -> dict[str, Any]:
+        """A function says what it is made of through an `agent_config` attribute."""
+        own = getattr(self.function, "agent_config", {})
+        if not isinstance(own, dict):
+            raise EvalError(f"{self.name}.agent_config is not a dict. Make it one, or remove it.")
+        return {"agent": self.name, "versions": {"python": platform.python_version()}, **own}
+
+    def run(self, request: Request, seen: Observation) -> None:
+        history: list[dict[str, Any]] = []
+        saw_every_turn = True
+        for prompt in request.turns:
+            if request.cancelled.is_set():
+                return
+            extras = {"history": [*history], "seed": request.seed, "session_id": request.session_id}
+            try:
+                reply = self._call_with(self.function, prompt, extras)
+                if inspect.isawaitable(reply):
+                    reply = self.loop.wait_for(reply, request.seconds_left(), request.cancelled)
+            finally:
+                seen.answer = ""
+            calls = _record(plain(reply), prompt, seen)
+            saw_every_turn &= calls is not None
+            seen.add_calls(calls or [])
+            if not saw_every_turn:
+                seen.tool_calls = None
+            history.append({"role": "user", "content": prompt})
+            history.append({"role": "assistant", "content": seen.answer})
+
+    def _call_with(self, function: Callable[..., Any], prompt: str, extras: dict[str, Any]) -> Any:
+        named = {name: extras[name] for name in self.extras}
+        if self.prompt_keyword:
+            return function(**{self.prompt_keyword: prompt}, **named)
+        return function(prompt, **named)
+
+
+def _record(reply: Any, prompt: str, seen: Observation) -> list[ToolCall] | None:
+    """Note one reply, and give its calls, or `None` where it does not show them."""
+    if isinstance(reply, dict) and "answer" in reply:
+        return _record_fields(reply, seen)
+    if isinstance(reply, dict) and isinstance(reply.get("messages"), list):
+        reply = reply["messages"]
+    seen.add_usage(None, None)
+    if isinstance(reply, str):
+        seen.answer = reply
+        return None
+    if isinstance(reply, list) and all(isinstance(message, dict) for message in reply):
+        conversation = read_conversation(latest_exchange(reply, prompt))
+        if conversation.replies:
+            seen.answer = conversation.answer
+            return conversation.calls
+    raise AgentError(f"the agent returned {quoted(reply, 120)}; it must return {_SHAPES}")
+
+
+def _record_fields(reply: dict[str, Any], seen: Observation) -> list[ToolCall] | None:
+    answer, entries = reply["answer"], reply.get("tool_calls")
+    seen.answer = (
+        answer if isinstance(answer, str) else "" if answer is None else quoted(answer, 10**7)
+    )
+    seen.end_state = reply.get("end_state")
+    try:
+        usage = msgspec.convert(reply.get("usage") or {}, Usage)
+        seen.add_usage(usage.input_tokens, usage.output_tokens)
+        seen.outcome = _outcome(reply.get("outcome"))
+        if entries is None:
+            return None
+        return [_call(entry) for entry in msgspec.convert(entries, list[dict[str, Any] | str])]
+    except ValueError as error:
+        raise AgentError(f"the agent's reply cannot be recorded: {error}") from error
+
+
+def _outcome(value: Any) -> float | None:
+    if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
+        raise ValueError(f"outcome must be a number from 0 to 1, not {quoted(value)}")
+    return None if value is None else float(value)
+
+
+def _call(entry: dict[str, Any] | str) -> ToolCall:
+    if isinstance(entry, str):
+        return ToolCall(entry)
+    call = tool_call(entry, msgspec.convert(entry.get("turn"), int | None))
+    if not call.name:
+        raise ValueError(f"the tool call {quoted(entry)} has no name")
+    call.result, call.error = entry.get("result"), entry.get("error")
+    return call

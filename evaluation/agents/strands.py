@@ -1,0 +1,190 @@
+"""A function that returns a fresh Strands `Agent`, as the agent."""
+
+import asyncio
+import inspect
+import platform
+import weakref
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+from strands import Agent
+from strands.hooks import AfterModelCallEvent, AfterToolsEvent
+from strands.types.exceptions import ContextWindowOverflowException, MaxTokensReachedException
+
+from evaluation.agents.protocol import Observation, Request
+from evaluation.errors import AgentError, EvalError, InfraError
+from evaluation.files.imports import describe_crash
+from evaluation.messages import result_of, text_of
+from evaluation.plain import plain
+from evaluation.traces import ToolCall
+
+# Settings that say how to reach a model rather than how it behaves, and may hold keys.
+_PRIVATE_WORDS = ("key", "secret", "password", "auth", "header", "credential", "client")
+
+
+class StrandsAgent:
+    def __init__(self, factory: Callable[..., Any], name: str) -> None:
+        self.factory = factory
+        self.name = name
+        self.parameters = inspect.signature(factory).parameters
+        self.used: weakref.WeakSet[Agent] = weakref.WeakSet()
+
+    def describe(self) -> dict[str, Any]:
+        try:
+            # Twice, to learn now rather than in every run whether each one is fresh.
+            agent, _ = (self._fresh_agent(seed=0, session_id="describe") for _ in range(2))
+        except EvalError:
+            raise
+        except Exception as error:
+            raise EvalError(
+                f"Cannot build the agent {self.name}: {describe_crash(error)}"
+            ) from error
+        settings = _public(plain(agent.model.get_config() or {}))
+        config = {
+            "agent": self.name,
+            "model": settings.pop("model_id", type(agent.model).__name__),
+            "system_prompt": agent.system_prompt,
+            "tools": [_tool(spec) for spec in agent.tool_registry.get_all_tool_specs()],
+            "model_settings": settings,
+            "versions": {
+                "python": platform.python_version(),
+                "strands-agents": version("strands-agents"),
+            },
+        }
+        if agent.messages:
+            config["messages"] = [
+                {"role": m["role"], "content": m["content"]} for m in agent.messages
+            ]
+        if _on_ollama(agent):
+            from evaluation.agents.strands_ollama import describe_ollama
+
+            describe_ollama(agent.model, config)
+        return config
+
+    def run(self, request: Request, seen: Observation) -> None:
+        agent = self._fresh_agent(seed=request.seed, session_id=request.session_id)
+        if _on_ollama(agent):
+            from evaluation.agents.strands_ollama import guard_ollama
+
+            guard_ollama(agent.model, request.seed)
+        recorder = _Recorder(agent, seen)
+        try:
+            asyncio.run(asyncio.wait_for(recorder.converse(request), request.seconds_left()))
+        finally:
+            seen.end_state = agent.state.get() or None
+
+    def _fresh_agent(self, **offered: Any) -> Agent:
+        agent = self.factory(**{key: offered[key] for key in offered if key in self.parameters})
+        if not isinstance(agent, Agent):
+            raise EvalError(
+                f"{self.name} has no required parameter, so it must return a Strands Agent, not "
+                f"{type(agent).__name__}. For a plain function, make the prompt required."
+            )
+        if agent in self.used:
+            raise EvalError(
+                f"{self.name} returned the same Agent twice, so one case would see another's "
+                "history. Build a new Agent inside the function."
+            )
+        self.used.add(agent)
+        return agent
+
+
+class _Recorder:
+    """Takes calls from the model's replies, so that attempts which no tool ran count too."""
+
+    def __init__(self, agent: Agent, seen: Observation) -> None:
+        self.agent = agent
+        self.seen = seen
+        self.calls: list[ToolCall] = []
+        self.awaiting: dict[str, ToolCall] = {}
+        self.replies = 0
+        self.replies_to_prompt = 0
+        self.last_total_tokens = 0
+        seen.tool_calls = self.calls
+        agent.add_hook(self._after_model, AfterModelCallEvent)
+        agent.add_hook(self._after_tools, AfterToolsEvent)
+
+    async def converse(self, request: Request) -> None:
+        for prompt in request.turns:
+            self.replies_to_prompt, self.seen.answer = 0, ""
+            try:
+                result = await self.agent.invoke_async(
+                    prompt, limits={"turns": request.max_turns}, cancel_signal=request.cancelled
+                )
+            except MaxTokensReachedException as error:
+                size = self._context_size()
+                if size and self.last_total_tokens >= size - 1:
+                    raise self._overflow(looped=self.replies_to_prompt > 1) from error
+                raise AgentError("the reply ran into the model's limit on output tokens") from error
+            if result.stop_reason == "limit_turns":
+                raise AgentError(f"ran into the turn limit of {request.max_turns}")
+            if result.stop_reason.startswith(("limit", "cancel", "interrupt")):
+                raise AgentError(f"stopped before it answered ({result.stop_reason})")
+            self.seen.answer = text_of(result.message["content"])
+            if result.structured_output is not None:
+                self.seen.answer = result.structured_output.model_dump_json()
+
+    def _after_model(self, event: AfterModelCallEvent) -> None:
+        if isinstance(event.exception, ContextWindowOverflowException):
+            # Raised from here, before the agent's own manager can cut the history and go on.
+            raise self._overflow(looped=self.replies_to_prompt > 0) from event.exception
+        if event.stop_response is None:
+            return
+        message = event.stop_response.message
+        usage: Any = message.get("metadata", {}).get("usage", {})
+        # Strands reports zeros for a provider that gave no counts.
+        counts = (usage.get("inputTokens") or None, usage.get("outputTokens"))
+        self.seen.add_usage(*counts)
+        self.last_total_tokens = usage.get("totalTokens", 0)
+        for block in message["content"]:
+            if "toolUse" in block:
+                use = block["toolUse"]
+                call = ToolCall(use["name"], plain(use["input"]), self.replies)
+                self.calls.append(call)
+                self.awaiting[use["toolUseId"]] = call
+        self.replies += 1
+        self.replies_to_prompt += 1
+
+    def _after_tools(self, event: AfterToolsEvent) -> None:
+        for block in event.message["content"]:
+            result = block.get("toolResult")
+            if result and (call := self.awaiting.pop(result["toolUseId"], None)):
+                call.result = result_of(plain(result["content"]))
+                if result["status"] == "error":
+                    call.error = text_of(result["content"]) or "the tool failed"
+
+    def _context_size(self) -> int | None:
+        if _on_ollama(self.agent):
+            from evaluation.agents.strands_ollama import context_size
+
+            return context_size(self.agent.model)
+        return None
+
+    def _overflow(self, *, looped: bool) -> Exception:
+        size = self._context_size()
+        context = f"the context of {size} tokens" if size else "the model's context"
+        if looped:
+            return AgentError(f"filled {context} after {len(self.calls)} tool calls")
+        return InfraError(f"the prompt does not fit {context}; raise num_ctx", retryable=False)
+
+
+def _on_ollama(agent: Agent) -> bool:
+    # By name, since importing the class needs the ollama package, which other agents may lack.
+    return any(kind.__name__ == "OllamaModel" for kind in type(agent.model).__mro__)
+
+
+def _tool(spec: Any) -> dict[str, Any]:
+    schema = spec["inputSchema"].get("json")
+    return {"name": spec["name"], "description": spec["description"], "parameters": schema}
+
+
+def _public(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    return {
+        key: _public(value)
+        for key, value in settings.items()
+        if not any(word in key.lower() for word in _PRIVATE_WORDS)
+        and not key.lower().endswith("token")
+    }

@@ -1,0 +1,74 @@
+"""What every command shares: `--verbose`, exit codes, and where output goes."""
+
+import io
+import os
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evaluation.errors import EvalError
+from evaluation.files.text import StrPath, same_file, write_whole
+from evaluation.render.terminal import printable
+
+EXIT_UNUSABLE = 2
+EXIT_INTERRUPTED = 130
+
+
+class Command(click.Command):
+    """Ends with one message and exit 2 on any failure: exit 1 must only ever mean a regression."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params.append(click.Option(["--verbose", "-v"], is_flag=True, help="Say more."))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.meta["verbose"] = ctx.params.pop("verbose") or ctx.meta.get("verbose")
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            note("Interrupted.")
+            ctx.exit(EXIT_INTERRUPTED)
+        except EvalError as error:
+            note(f"Error: {error}")
+        except Exception as error:
+            hint = traceback.format_exc() if is_verbose() else "Add --verbose to see where."
+            note(f"Error: unexpected {type(error).__name__}: {error}\n{hint}")
+        raise click.exceptions.Exit(EXIT_UNUSABLE)
+
+
+def is_verbose() -> bool:
+    return bool(click.get_current_context().meta.get("verbose"))
+
+
+def note(message: str) -> None:
+    """Progress and errors go to stderr."""
+    click.echo(printable(message, keep_lines=True), err=True)
+
+
+def emit(text: str, out: StrPath | None = None) -> None:
+    """Results go to stdout, or to `out`. A reader that stops early changes no exit code."""
+    if out and str(out) != "-":
+        write_whole(out, [click.unstyle(text).encode(errors="backslashreplace"), b"\n"])
+        return
+    try:
+        click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+    except OSError as error:
+        # Or Python would try the flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise EvalError(f"Cannot write the output ({error.strerror}).") from error
+
+
+def refuse_to_overwrite(out: StrPath | None, inputs: Iterable[StrPath | None]) -> None:
+    for given in inputs:
+        if out and given and Path(given).exists() and same_file(out, given):
+            raise EvalError(f"{out} is an input of this command. Choose another --out.")

@@ -1,0 +1,31 @@
+"""The `evallab` command."""
+
+from importlib import import_module
+
+import click
+
+from evaluation import __version__
+
+# Each module has a `command`, and is imported only when it is asked for.
+COMMANDS = {
+    "capture": "evaluation.capture",
+    "report": "evaluation.report",
+    "baseline": "evaluation.commands.baseline",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(COMMANDS[cmd_name]).command if cmd_name in COMMANDS else None
+
+
+@click.group("evallab", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="evallab")
+@click.option("--verbose", "-v", is_flag=True, help="Say more.")
+@click.pass_context
+def main(ctx: click.Context, verbose: bool) -> None:
+    """Find out whether a change made your agent worse, and where."""
+    ctx.meta["verbose"] = verbose

@@ -1,0 +1,61 @@
+"""Options that several commands take, and how they fall back on the settings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from evaluation.contracts import Suite
+from evaluation.errors import EvalError
+from evaluation.files.imports import import_attribute
+from evaluation.files.settings import Settings
+from evaluation.files.text import same_file
+from evaluation.scorers import BUILT_IN, Scorer
+from evaluation.scorers.custom import custom_scorer
+from evaluation.suites import load_suite
+
+FILE = click.Path(path_type=Path, readable=False)
+
+traces_argument = click.argument("traces", required=False, type=FILE)
+suite_option = click.option(
+    "--suite", "suite_source", metavar="FILE|MODULE:ATTR", help="The cases and their contracts."
+)
+only_option = click.option(
+    "--only", multiple=True, metavar="GLOB", help="Just the cases with such an id. Repeatable."
+)
+scorer_option = click.option(
+    "--scorer",
+    "scorer_sources",
+    multiple=True,
+    metavar="MODULE:ATTR",
+    help="A scorer of your own. Repeatable.",
+)
+
+
+def required(value: str | None, name: str) -> str:
+    if not value:
+        raise EvalError(f'No {name} is set. Pass --{name}, or put {name} = "…" in evallab.toml.')
+    return value
+
+
+def chosen_suite(
+    settings: Settings, source: str | None, scorers: Sequence[Scorer] | None = None
+) -> Suite:
+    """With `scorers`, a threshold or floor that names no metric is refused, with its line."""
+    metrics = None if scorers is None else [scorer.name for scorer in (*BUILT_IN, *scorers)]
+    return load_suite(required(source or settings.suite, "suite"), metrics=metrics)
+
+
+def chosen_scorers(settings: Settings, sources: Sequence[str] = ()) -> list[Scorer]:
+    scorers = []
+    for source in dict.fromkeys([*settings.scorers, *sources]):
+        function = import_attribute(source, "scorer")
+        if not callable(function):
+            raise EvalError(f"The scorer {source} is not a function. Name one of (case, trace).")
+        scorers.append(custom_scorer(function, source.rpartition(":")[2]))
+    return scorers
+
+
+def watch_for(settings: Settings, traces: Path) -> list[str]:
+    """Only the configured current run has to be fresh: any other may be old on purpose."""
+    return settings.watch if same_file(traces, settings.traces) else []

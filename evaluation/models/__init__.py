@@ -1,0 +1,1 @@
+"""Model servers, for agents and the judge alike."""

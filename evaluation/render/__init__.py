@@ -1,0 +1,1 @@
+"""Reports as text and files. Nothing here computes a figure."""

@@ -1,0 +1,25 @@
+"""The report as JSON. docs/formats.md lists its fields."""
+
+import msgspec
+
+from evaluation.render.phrases import headline
+from evaluation.results import Report
+
+REPORT_FORMAT = 1
+
+
+def render_json(report: Report) -> str:
+    document = {
+        "format": REPORT_FORMAT,
+        "verdict": report.verdict,
+        "headline": headline(report),
+        "problems": report.problems,
+        "notes": report.notes,
+        "suite": report.suite.name,
+        "summary": report.summary,
+        "gate": report.gate,
+        "config_changes": report.config_changes,
+        "unscored_cases": sorted(report.candidate.unknown_cases),
+        "runs": [run for runs in report.candidate.by_case().values() for run in runs],
+    }
+    return msgspec.json.encode(document).decode()

@@ -1,0 +1,75 @@
+"""`evallab report`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from evaluation.commands import options
+from evaluation.commands.base import Command, emit, is_verbose, note, refuse_to_overwrite
+from evaluation.files.settings import load_settings
+from evaluation.render.case_text import render_case
+from evaluation.render.json_report import render_json
+from evaluation.render.phrases import headline
+from evaluation.render.text import render_text
+from evaluation.results import Report
+from evaluation.workflows.reporting import build_report, runs_of_case
+
+FORMATS: dict[str, Callable[[Report], str]] = {
+    "text": lambda report: render_text(report, verbose=is_verbose()),
+    "json": render_json,
+}
+
+
+@click.command("report", cls=Command)
+@options.traces_argument
+@options.suite_option
+@click.option("--baseline", type=options.FILE, help="The trace file to compare with.")
+@click.option("--no-baseline", is_flag=True, help="Ignore the baseline in the settings.")
+@options.only_option
+@options.scorer_option
+@click.option("--strict", is_flag=True, help="Exit 3 when inconclusive.")
+@click.option("--case", "case_id", metavar="ID", help="Show this case's runs in full.")
+@click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text")
+@click.option("--out", type=options.FILE, help="Write the report here instead of to stdout.")
+def command(
+    traces: Path | None,
+    suite_source: str | None,
+    baseline: Path | None,
+    no_baseline: bool,
+    only: tuple[str, ...],
+    scorer_sources: tuple[str, ...],
+    strict: bool,
+    case_id: str | None,
+    form: str,
+    out: Path | None,
+) -> None:
+    """Score stored traces and gate them against the baseline. Needs no model.
+
+    Exits 0 on a pass, 1 on a regression, 2 if the run is unusable.
+    """
+    if baseline and no_baseline:
+        raise click.UsageError("Give --baseline or --no-baseline, not both.")
+    if case_id and form != "text":
+        raise click.UsageError("--case prints text. For one case in another format, use --only ID.")
+    settings = load_settings()
+    traces = traces or Path(settings.traces)
+    reference = None if no_baseline else baseline or settings.baseline
+    refuse_to_overwrite(out, [traces, reference, suite_source or settings.suite])
+    scorers = options.chosen_scorers(settings, scorer_sources)
+    suite = options.chosen_suite(settings, suite_source, scorers)
+    watch = options.watch_for(settings, traces)
+    report = build_report(suite, traces, reference, only=only, scorers=scorers, watch=watch)
+
+    emit(render_case(*runs_of_case(report, case_id)) if case_id else FORMATS[form](report), out)
+    if out or case_id:
+        note("\n".join([f"{report.verdict.upper()}  {headline(report)}", *report.problems]))
+    elif report.verdict == "unusable" and not sys.stdout.isatty():
+        # A script that keeps stdout for itself still shows why it got exit 2.
+        note("\n".join(f"Error: {problem}" for problem in report.problems))
+    sys.exit(report.exit_code(strict=strict))
+
+
+if __name__ == "__main__":
+    command()

@@ -1,0 +1,165 @@
+"""Runs a suite against an agent, into a trace file."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from evaluation import __version__
+from evaluation.agents import Agent, AgentSource, load_agent
+from evaluation.contracts import Case, Suite
+from evaluation.errors import EvalError
+from evaluation.files.jsonl import append_line, sole_writer
+from evaluation.files.text import StrPath, write_whole
+from evaluation.files.trace_file import encode_trace, keep_copy
+from evaluation.files.watch import watched_hashes
+from evaluation.plain import plain
+from evaluation.selection import select_cases
+from evaluation.traces import Status, Trace
+from evaluation.workflows.resuming import Earlier, earlier_runs
+from evaluation.workflows.trial import TIME_LIMIT, Limits, Trials
+
+
+@dataclass
+class Capture:
+    """How far a capture has come. `replaced` is where the file that it replaced was kept."""
+
+    path: Path
+    to_run: int
+    kept: int
+    statuses: Counter[Status] = field(default_factory=Counter)
+    errors: dict[Status, str] = field(default_factory=dict)
+    replaced: Path | None = None
+    timed_out: bool = False
+
+    @property
+    def finished(self) -> int:
+        return self.statuses.total()
+
+
+def capture_suite(
+    suite: Suite,
+    agent: AgentSource,
+    out: StrPath,
+    *,
+    repeats: int | None = None,
+    only: Sequence[str] = (),
+    resume: bool = False,
+    concurrency: int = 1,
+    limits: Limits = Limits(),  # noqa: B008 - frozen
+    watch: Sequence[str] = (),
+    on_progress: Callable[[Capture], None] = lambda _capture: None,
+) -> Capture:
+    """Run each selected case `repeats` times (once, or as a resumed capture planned).
+
+    This really executes the agent's tools. Each run is on disk as soon as it ends, and `out`
+    is left as it was until the first one has.
+    """
+    for name, value in (("repeats", repeats), ("concurrency", concurrency)):
+        if value is not None and value < 1:
+            raise EvalError(f"{name} is {value}, so nothing would run. Make it 1 or more.")
+    cases, path = select_cases(suite, only), Path(out)
+    with sole_writer(path):
+        runner = load_agent(agent)
+        config = describe_agent(runner, limits, watch)
+        earlier = earlier_runs(path, cases, config) if resume else Earlier()
+        planned = repeats or earlier.planned_trials or 1
+        if planned < (earlier.planned_trials or 1):
+            raise EvalError(
+                f"{path}: this capture planned {earlier.planned_trials} trials a case. Resume it "
+                f"with --repeats {earlier.planned_trials}, or capture again without --resume."
+            )
+        trials = Trials(runner, config, limits, planned)
+        trials = replace(trials, run_id=earlier.run_id or trials.run_id)
+        # Trial by trial, so that drift in the agent's surroundings touches all cases alike.
+        todo = [(c, n) for n in range(planned) for c in cases if (c.id, n) not in earlier.done]
+        recorder = _Recorder(Capture(path, len(todo), len(earlier.done)), earlier, on_progress)
+        on_progress(recorder.capture)
+        if not todo:
+            recorder.open_file()
+        _run_all(trials, todo, concurrency, recorder.record)
+    return recorder.capture
+
+
+def describe_agent(agent: Agent, limits: Limits, watch: Sequence[str] = ()) -> dict[str, Any]:
+    config: dict[str, Any] = plain(agent.describe())
+    config["limits"] = {"max_turns": limits.max_turns, "timeout_s": limits.timeout_s}
+    if isinstance(config.setdefault("versions", {}), dict):
+        config["versions"]["agent-eval-lab"] = __version__
+    if watch:
+        config["watched"] = watched_hashes(watch)
+    return config
+
+
+@dataclass
+class _Recorder:
+    capture: Capture
+    earlier: Earlier
+    on_progress: Callable[[Capture], None]
+
+    def open_file(self) -> None:
+        path, kept = self.capture.path, self.earlier.lines
+        if not path.exists() or path.stat().st_size != sum(map(len, kept)) or not _ends_line(path):
+            self.capture.replaced = keep_copy(path)
+            write_whole(path, kept)
+
+    def record(self, trace: Trace) -> None:
+        if not self.capture.finished:
+            self.open_file()
+        append_line(self.capture.path, encode_trace(trace))
+        self.capture.statuses[trace.status] += 1
+        self.capture.timed_out |= (trace.error or "").startswith(TIME_LIMIT)
+        if trace.error:
+            self.capture.errors.setdefault(trace.status, f"{trace.case_id}: {trace.error}")
+        self.on_progress(self.capture)
+
+
+def _ends_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 1))
+        return file.read() in (b"", b"\n")
+
+
+def _run_all(
+    trials: Trials, todo: list[tuple[Case, int]], concurrency: int, record: Callable[[Trace], None]
+) -> None:
+    """Daemon threads rather than a pool, which would make Ctrl-C wait for the agent."""
+    queue = todo[::-1]
+    turn = threading.Lock()
+    failures: list[BaseException] = []
+    over = threading.Event()
+    left = len(todo)
+
+    def work() -> None:
+        nonlocal left
+        try:
+            while True:
+                with turn:
+                    if not queue or trials.stopping.is_set():
+                        return
+                    case, trial = queue.pop()
+                trace = trials.run(case, trial)
+                with turn:
+                    if trials.stopping.is_set():
+                        return
+                    record(trace)
+                    left -= 1
+                    if not left:
+                        over.set()
+        except BaseException as error:
+            failures.append(error)
+            trials.stopping.set()
+            over.set()
+
+    try:
+        for _ in range(min(concurrency, len(todo))):
+            threading.Thread(target=work, daemon=True).start()
+        while todo and not over.wait(0.2):  # Waking lets Ctrl-C through on every system.
+            pass
+    finally:
+        with turn:  # Let a record that is being written end first.
+            trials.stopping.set()
+    if failures:
+        raise failures[0]

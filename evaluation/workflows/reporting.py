@@ -1,0 +1,75 @@
+"""From trace files to a report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from evaluation.contracts import Case, Suite
+from evaluation.errors import EvalError, suggest
+from evaluation.files.text import StrPath
+from evaluation.files.trace_file import read_traces
+from evaluation.files.watch import watched_hashes
+from evaluation.gate.config import staleness
+from evaluation.gate.verdict import apply_gate
+from evaluation.results import Report
+from evaluation.scorers import Scorer
+from evaluation.scorers.custom import CustomScorer
+from evaluation.scores import RunScore, ScoredTraces
+from evaluation.scoring import score_traces
+from evaluation.traces import Trace
+
+
+def build_report(
+    suite: Suite,
+    traces: StrPath,
+    baseline: StrPath | None = None,
+    *,
+    only: Sequence[str] = (),
+    scorers: Sequence[Scorer | CustomScorer] = (),
+    watch: Sequence[str] = (),
+) -> Report:
+    """Score both files afresh, and gate. The run is stale if the files in `watch` changed."""
+    candidate = score_file(suite, traces, only, scorers, "Make it with: evallab capture")
+    reference = None
+    if baseline is not None:
+        reference = score_file(suite, baseline, only, scorers, "Cut it with: evallab baseline")
+    if watch and candidate.runs:
+        stale = staleness(candidate.agent_config, watched_hashes(watch))
+        if stale:
+            candidate.problems.append(
+                f"The traces in {traces} are stale: {stale}. Run: evallab capture"
+            )
+    report = apply_gate(suite, candidate, reference, only=only)
+    if not watch:
+        report.notes.append("Freshness was not checked: no 'watch' setting covers these traces.")
+    return report
+
+
+def score_file(
+    suite: Suite,
+    path: StrPath,
+    only: Sequence[str] = (),
+    scorers: Sequence[Scorer | CustomScorer] = (),
+    if_missing: str = "Check the path.",
+) -> ScoredTraces:
+    exists = Path(path).exists()
+    traces = read_traces(path) if exists else ()
+    scored = score_traces(suite, traces, only=only, scorers=scorers, source=str(path))
+    if not exists:
+        scored.problems.append(f"{path} is missing: there is no such file. {if_missing}")
+    return scored
+
+
+def runs_of_case(report: Report, case_id: str) -> tuple[Case, list[tuple[str, Trace, RunScore]]]:
+    """A case and its (side, trace, scores). Scoring kept no traces, so they are read again."""
+    cases = {case.id: case for case in report.suite.cases}
+    if case_id not in cases:
+        raise EvalError(f"The suite has no case '{case_id}'. {suggest(case_id, cases)}")
+    found = []
+    for side, scored in (("run", report.candidate), ("baseline", report.baseline)):
+        if scored and (runs := [run for run in scored.runs if run.case_id == case_id]):
+            traces = (trace for trace in read_traces(scored.source) if trace.case_id == case_id)
+            pairs = sorted(zip(runs, traces, strict=False), key=lambda pair: pair[0].trial)
+            found += [(side, trace, run) for run, trace in pairs]
+    if not found:
+        raise EvalError(f"No run of '{case_id}' was scored. Check --only, or run: evallab capture")
+    return cases[case_id], found

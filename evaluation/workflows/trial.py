@@ -1,0 +1,108 @@
+"""One run of one case, within its limits."""
+
+import random
+import threading
+import time
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from evaluation.agents import Agent, Observation, Request
+from evaluation.agents.failures import as_infra_error, explain
+from evaluation.contracts import Case
+from evaluation.errors import AgentError, EvalError
+from evaluation.plain import plain
+from evaluation.traces import TRACE_FORMAT, Status, ToolCall, Trace, Usage
+
+TIME_LIMIT = "ran into the time limit"
+
+_LONGEST_PAUSE_S = 120.0
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`max_turns` counts model replies to one prompt; `timeout_s` covers one attempt at a run."""
+
+    max_turns: int = 12
+    timeout_s: float = 300.0
+    retries: int = 2
+
+    def __post_init__(self) -> None:
+        if self.max_turns < 1 or not 0 < self.timeout_s <= 1e6 or self.retries < 0:
+            raise EvalError(f"{self} cannot be met. Use positive limits, and 0 or more retries.")
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What all the runs of one capture share."""
+
+    agent: Agent
+    agent_config: dict[str, Any]
+    limits: Limits = Limits()
+    planned: int = 1
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    def run(self, case: Case, trial: int = 0) -> Trace:
+        """Only the infrastructure gets another try: retrying the agent would hide its failures."""
+        attempt = 0
+        while True:
+            attempt += 1
+            started = time.monotonic()
+            seen, error = self._attempt(case, seed=trial + 1)
+            latency_s = time.monotonic() - started
+            outage = as_infra_error(error) if error else None
+            if not (outage and outage.retryable and attempt <= self.limits.retries):
+                break
+            pause = outage.retry_after_s or 0.5 * 2 ** min(attempt - 1, 6) * random.uniform(1, 1.25)
+            if pause > _LONGEST_PAUSE_S or self.stopping.wait(pause):
+                break
+        status: Status = "infra_error" if outage else "agent_error" if error else "ok"
+        metadata = seen.metadata | ({"attempts": attempt} if attempt > 1 else {})
+        return Trace(
+            format=TRACE_FORMAT,
+            case_id=case.id,
+            trial=trial,
+            input=case.input,
+            status=status,
+            error=plain(explain(outage or error)) if error else None,
+            tool_calls=None if seen.tool_calls is None else list(map(_plain, seen.tool_calls)),
+            answer=plain(seen.answer),
+            end_state=plain(seen.end_state),
+            outcome=seen.outcome,
+            latency_s=round(latency_s, 4),
+            usage=None if seen.usage == Usage() else seen.usage,
+            run_id=self.run_id,
+            captured_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            seed=trial + 1,
+            planned_trials=self.planned,
+            metadata=plain(metadata) or None,
+            agent_config=self.agent_config,
+        )
+
+    def _attempt(self, case: Case, seed: int) -> tuple[Observation, BaseException | None]:
+        deadline = time.monotonic() + self.limits.timeout_s
+        request = Request([*case.turns], seed, uuid.uuid4().hex, self.limits.max_turns, deadline)
+        seen = Observation()
+        raised: list[BaseException] = []
+
+        def work() -> None:
+            try:
+                self.agent.run(request, seen)
+            except BaseException as error:  # Even an agent that calls sys.exit only fails its run.
+                raised.append(error)
+
+        # A thread cannot be stopped, but a hung one can be left behind.
+        worker = threading.Thread(target=work, daemon=True)
+        worker.start()
+        worker.join(self.limits.timeout_s)
+        if worker.is_alive():
+            request.cancelled.set()
+            return seen, AgentError(f"{TIME_LIMIT} of {self.limits.timeout_s:g} s")
+        return seen, raised[0] if raised else None
+
+
+def _plain(call: ToolCall) -> ToolCall:
+    name, args, result, error = map(plain, (call.name, call.args, call.result, call.error))
+    return ToolCall(name, args, call.turn, result, error)
