@@ -8,7 +8,7 @@ DEMO_CASES := --only retrieval-rate-limit --only account-balance --only tickets-
 	--only tickets-api-errors --only escalation-hacked
 
 .DEFAULT_GOAL := help
-.PHONY: help report capture baseline regression demo chat test test-live test-install check pins
+.PHONY: help report capture baseline regression demo chat test test-live test-install test-all check pins
 .PRECIOUS: $(VENV)/.has-%
 
 help: ## List these targets
@@ -52,6 +52,9 @@ test-live: $(VENV)/.has-dev ## Tests on a real Ollama with the small model
 
 test-install: $(VENV)/.has-dev ## Install the wheel and the git repository afresh, and use them
 	$(BIN)/pytest -q -m install $(ARGS)
+
+test-all: test test-install ## Every test, those against real outside servers too (slow)
+	$(SMALL_MODEL) $(BIN)/pytest -q -m 'live or heavy' $(ARGS)
 
 check: $(VENV)/.has-dev ## Lint, formatting, strict types and import layers
 	$(BIN)/ruff check .
