@@ -1,12 +1,13 @@
+import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from evaluation.commands.cli import main
+from tests.builders import REPOSITORY
 
-SHARED = Path(__file__).parent.parent.parent / "shared"
+SHARED = REPOSITORY.parent / "shared"
 
 
 @pytest.fixture
@@ -38,3 +39,26 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the public data in ../shared is not here")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def install(tmp_path_factory):
+    """Installs a requirement into a new environment, and gives its bin folder."""
+
+    def into_new_environment(requirement):
+        home = tmp_path_factory.mktemp("venv")
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", home / "bin" / "python", "install", "-q"]
+        pins = ["--no-compile", "-c", REPOSITORY / "constraints.txt"]
+        subprocess.run([*pip, *pins, requirement], check=True)
+        return home / "bin"
+
+    return into_new_environment
+
+
+@pytest.fixture(scope="session")
+def installed_wheel(install, tmp_path_factory):
+    dist = tmp_path_factory.mktemp("dist")
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", dist, REPOSITORY]
+    subprocess.run(build, check=True, capture_output=True)
+    return install(next(dist.glob("*.whl")))
