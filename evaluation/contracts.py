@@ -44,6 +44,7 @@ class Case(Spec, frozen=True):
     answer: AnswerSpec | None = None
     end_state: dict[str, Any] | None = None
     reference_facts: list[str] = []
+    criteria: list[Name] = []
 
     @property
     def turns(self) -> list[str]:
@@ -81,3 +82,4 @@ class Suite(Spec, frozen=True):
     gate: GateRules = GateRules()
     retired: list[Name] = []
     prices: dict[str, Price] = {}
+    rubric: dict[str, Name] = {}
