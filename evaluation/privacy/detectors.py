@@ -1,0 +1,226 @@
+"""Patterns for personal data and secrets.
+
+Matching takes linear time: each repeat is bounded, or can start only where its run starts.
+"""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    text: str
+
+    @property
+    def value(self) -> tuple[str, str]:
+        """The same for each way to write one card number, address or phone number."""
+        if self.kind == "secret":
+            return self.kind, self.text
+        if self.kind in ("email", "ip"):
+            return self.kind, self.text.casefold()
+        bare = "".join(filter(str.isalnum, self.text)).upper()
+        # Nine digits: with or without a country code or a leading zero.
+        return self.kind, bare[-9:] if self.kind == "phone" else bare
+
+
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdecimal, text))
+
+
+_ISSUED = re.compile(
+    r"4\d{12}(\d{3}){0,2}|(5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(35|6\d)\d{14,17}"
+)
+
+
+def _is_card(text: str) -> bool:
+    digits = _digits(text)
+    doubled = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
+    return bool(_ISSUED.fullmatch(digits)) and sum(n // 10 + n % 10 for n in doubled) % 10 == 0
+
+
+def _is_iban(text: str) -> bool:
+    bare = text.replace(" ", "")
+    number = "".join(str(int(symbol, 36)) for symbol in bare[4:] + bare[:4])
+    return 15 <= len(bare) <= 34 and int(number) % 97 == 1
+
+
+def _is_ssn(text: str) -> bool:
+    return bool(re.fullmatch(r"(?!000|666|9)\d{3}(?!00)\d\d(?!0000)\d{4}", _digits(text)))
+
+
+def _is_phone(text: str) -> bool:
+    is_date = re.match(r"\d{4}-\d\d-\d\d(?!\d)|\d\d?[.-]\d\d?[.-](19|20)\d\d(?!\d)", text)
+    return 7 <= len(_digits(text)) <= 15 and not is_date
+
+
+def _is_international(text: str) -> bool:
+    return 9 <= len(_digits(text)) <= 15 and not re.fullmatch(
+        r"\+\d{1,3}(\.\d+)|\+\d+\.\d\d?", text
+    )
+
+
+def _is_ip(text: str) -> bool:
+    try:
+        address = ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return not (address.is_loopback or address.is_unspecified or text.startswith("255."))
+
+
+def _is_email(text: str) -> bool:
+    return not re.search(r"@\dx\.(png|jpe?g|gif|svg|webp)$|^git@", text)
+
+
+_PLACEHOLDER = re.compile(
+    r"(?i)[\[<{].*[\]>}]|\$\{.*|\$[A-Z_]+|[*x•.#_-]+|your[_-].*|none|null|true|false|redacted"
+)
+
+
+def _is_filled_in(text: str) -> bool:
+    return len(text) >= 4 and not _PLACEHOLDER.fullmatch(text)
+
+
+def _is_no_word(text: str) -> bool:
+    """Tells `the password is hunter2` from `the password is case-sensitive`."""
+    is_prose = re.fullmatch(r"[^\W\d_]+([-'/][^\W\d_]+)*!?|\d{1,3}[-+].*|https?://.*", text)
+    return len(text) >= 6 and _is_filled_in(text) and not is_prose
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdecimal, text))
+
+
+_SECRET_NAME = (
+    r"(?:pass(?:word|wd|phrase|code)|secret|(?:api|access|secret|private)[ _-]?key"
+    r"|(?:api|access|auth|bearer|refresh|session)[ _-]?token)"
+)
+_IS = r"""["'*]{0,3}(?: is:?| was| ?[:=])[ *]{0,4}"""
+_START, _END = r"(?<![A-Za-z0-9_])(?<!\d[.-])", r"(?![A-Za-z0-9_]|[.-]\d)"
+_PHONE = r"\+?\(?\d(?:[ .()-]{0,2}\d){6,14}"
+
+# (kind, pattern, check). Where a pattern has a group `it`, the rest is only a cue.
+_DETECTORS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
+    (
+        "secret",
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=:,\\]|-(?!-))*+"
+        r"(?:-----END [A-Z ]{1,40}-----)?",
+        bool,
+    ),
+    (
+        "secret",
+        r"(?<![A-Za-z0-9_-])(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|gh[pousr]_[A-Za-z0-9]{30,}"
+        r"|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|AIza[\w-]{30,}"
+        r"|[sr]k_(?:live|test)_\w{10,}|(?:hf|npm|gsk|whsec)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,}"
+        r"|sk-(?:proj-|ant-)?[A-Za-z0-9]{20}[\w-]*|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*)",
+        bool,
+    ),
+    ("secret", r"(?<![A-Za-z0-9_-])sk-[\w-]{16,}", _has_digit),
+    ("secret", r"://[^\s/:@]{0,64}:(?P<it>[^\s/@]{1,128})@", _is_filled_in),
+    ("secret", r"\b[Bb]earer (?P<it>[\w.~+/-]{11,}[\w=]=?)", _is_no_word),
+    ("secret", r"(?i)authorization[\"']?: ?[\"']?basic (?P<it>[\w+/]{8,}=*)", bool),
+    (
+        "secret",
+        rf"""(?i){_SECRET_NAME}{_IS}["'`](?P<it>[^\s"'`][^\n"'`]{{3,200}})["'`]""",
+        _is_filled_in,
+    ),
+    (
+        "secret",
+        rf"""(?i)(?:{_SECRET_NAME}{_IS}|[?&](?:token|key)=)"""
+        r"""(?P<it>[^\s"'`,;&]{3,2000}[^\s"'`,;&.:)*}\]])""",
+        _is_no_word,
+    ),
+    (
+        "email",
+        r"(?<![\w%+-])\w[\w.%+-]{0,63}+@(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}",
+        _is_email,
+    ),
+    ("card", rf"{_START}\d{{13,19}}{_END}", _is_card),
+    ("card", rf"{_START}(?=(?P<it>\d{{4}}(?:[ -]\d{{4}}){{3}}[ -]\d{{3}}){_END})", _is_card),
+    (
+        "card",
+        rf"{_START}(?=(?P<it>\d{{4}}(?:(?:[ -]\d{{4}}){{3}}|[ -]\d{{6}}[ -]\d{{4,5}})){_END})",
+        _is_card,
+    ),
+    ("ssn", rf"{_START}(?<![A-Z]-)\d{{3}}-\d\d-\d{{4}}{_END}", _is_ssn),
+    (
+        "ssn",
+        rf"(?i)(?:\bssn|social security)[^\d\n]{{1,20}}(?P<it>\d{{3}} ?\d\d ?\d{{4}}){_END}",
+        _is_ssn,
+    ),
+    ("phone", rf"(?<![\w+])\+[1-9](?:[ .()-]{{0,2}}\d){{7,14}}{_END}", _is_international),
+    (
+        "phone",
+        rf"{_START}(?<![A-Z]-)(?:1[ .-])?"
+        rf"(?:\([2-9]\d\d\) ?\d{{3}}[ .-]|[2-9]\d\d([.-])\d{{3}}\1|[2-9]\d\d \d{{3}}-)\d{{4}}{_END}",
+        bool,
+    ),
+    (
+        "phone",
+        r"(?i)\b(?:(?:tele)?phone|mobile|cell|tel|fax|(?:call|text|reach) (?:me|us|her|him|them))"
+        rf"(?:[ _](?:number|no|is|at|on)){{0,3}}[\"'*:=. ]{{1,6}}(?P<it>{_PHONE}){_END}",
+        _is_phone,
+    ),
+    ("ip", r"(?<![\w.])(?<![Vv]ersion )(?<!==)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)", _is_ip),
+    ("ip", r"(?i)(?<![\w:])[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){1,6}:[0-9a-f]{1,4}(?![\w:])", _is_ip),
+)
+_IBAN = re.compile(
+    r"(?<![A-Za-z0-9])(?=([A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?)\b)"
+)
+
+# A JSON key says what its value is, where the value alone would not.
+_KEYS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
+    ("secret", rf"(?i)(?:{_SECRET_NAME}|^pwd|^cookie)$", _is_filled_in),
+    ("secret", r"(?i)^(?:token|authorization)$", lambda text: len(text) > 15 and _is_no_word(text)),
+    ("ssn", r"(?i)(?:^|_)(?:ssn|social_?security(?:_?number)?)$", _is_ssn),
+    (
+        "phone",
+        r"(?i)(?:phone|mobile|^tel|^fax)(?:_?(?:number|no))?$",
+        lambda text: bool(re.fullmatch(_PHONE, text)) and _is_phone(text),
+    ),
+)
+
+
+@cache
+def _compiled() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
+    return [(kind, re.compile(pattern), check) for kind, pattern, check in _DETECTORS]
+
+
+def find(text: str, key: str | None = None) -> list[Finding]:
+    """What the text holds, in order and without overlaps. `key` is the JSON key that held it."""
+    found = _ibans(text)
+    for kind, pattern, check in _compiled():
+        group = pattern.groupindex.get("it", 0)
+        found += [
+            Finding(*match.span(group), kind, match[group])
+            for match in pattern.finditer(text)
+            if check(match[group])
+        ]
+    for kind, name, check in _KEYS if key else ():
+        if key and re.search(name, key) and check(text):
+            found.append(Finding(0, len(text), kind, text))
+    return without_overlaps(found)
+
+
+def without_overlaps(found: list[Finding]) -> list[Finding]:
+    """The earliest wins, then the longest."""
+    kept: list[Finding] = []
+    for finding in sorted(found, key=lambda finding: (finding.start, -finding.end)):
+        if not kept or finding.start >= kept[-1].end:
+            kept.append(finding)
+    return kept
+
+
+def _ibans(text: str) -> list[Finding]:
+    found = []
+    for match in _IBAN.finditer(text):
+        written = match[1]
+        while written and not _is_iban(written):  # It may have run on into `EUR` or `BIC`.
+            written = written.rpartition(" ")[0]
+        if written:
+            found.append(Finding(match.start(), match.start() + len(written), "iban", written))
+    return found
