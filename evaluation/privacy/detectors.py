@@ -59,9 +59,8 @@ def _is_phone(text: str) -> bool:
 
 
 def _is_international(text: str) -> bool:
-    return 9 <= len(_digits(text)) <= 15 and not re.fullmatch(
-        r"\+\d{1,3}(\.\d+)|\+\d+\.\d\d?", text
-    )
+    is_decimal = re.fullmatch(r"\+\d{1,3}\.\d{1,8}|\+[\d ]+\.\d\d?", text)
+    return 9 <= len(_digits(text)) <= 15 and not is_decimal
 
 
 def _is_ip(text: str) -> bool:
@@ -100,7 +99,9 @@ _SECRET_NAME = (
     r"|(?:api|access|auth|bearer|refresh|session)[ _-]?token)"
 )
 _IS = r"""["'*]{0,3}(?: is:?| was| ?[:=])[ *]{0,4}"""
-_START, _END = r"(?<![A-Za-z0-9_])(?<!\d[.-])", r"(?![A-Za-z0-9_]|[.-]\d)"
+_START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nt]))(?<!\d[.-])"
+_LATIN = "0-9A-Za-z_À-ɏ"  # Not \w: some scripts put no space around an address.
+_END = r"(?![A-Za-z0-9_]|[.-]\d)"
 _PHONE = r"\+?\(?\d(?:[ .()-]{0,2}\d){6,14}"
 
 # (kind, pattern, check). Where a pattern has a group `it`, the rest is only a cue.
@@ -136,7 +137,8 @@ _DETECTORS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ),
     (
         "email",
-        r"(?<![\w%+-])\w[\w.%+-]{0,63}+@(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}",
+        rf"(?<![{_LATIN}])[{_LATIN}][{_LATIN}.%+-]{{0,63}}+(?:'[A-Za-z.]{{1,30}}+)?@"
+        rf"(?:[{_LATIN}-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}",
         _is_email,
     ),
     ("card", rf"{_START}\d{{13,19}}{_END}", _is_card),
@@ -155,8 +157,8 @@ _DETECTORS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("phone", rf"(?<![\w+])\+[1-9](?:[ .()-]{{0,2}}\d){{7,14}}{_END}", _is_international),
     (
         "phone",
-        rf"{_START}(?<![A-Z]-)(?:1[ .-])?"
-        rf"(?:\([2-9]\d\d\) ?\d{{3}}[ .-]|[2-9]\d\d([.-])\d{{3}}\1|[2-9]\d\d \d{{3}}-)\d{{4}}{_END}",
+        rf"{_START}(?<![A-Z]-)(?:1[ .-])?(?:\([2-9]\d\d\) ?\d{{3}}[ .-]"
+        rf"|[2-9]\d\d([.-])\d{{3}}\1|[2-9]\d\d \d{{3}}-)\d{{4}}{_END}",
         bool,
     ),
     (
@@ -207,9 +209,9 @@ def find(text: str, key: str | None = None) -> list[Finding]:
 
 
 def without_overlaps(found: list[Finding]) -> list[Finding]:
-    """The earliest wins, then the longest."""
+    """The earliest wins; then a secret (`user:password@host` is no email); then the longest."""
     kept: list[Finding] = []
-    for finding in sorted(found, key=lambda finding: (finding.start, -finding.end)):
+    for finding in sorted(found, key=lambda it: (it.start, it.kind != "secret", -it.end)):
         if not kept or finding.start >= kept[-1].end:
             kept.append(finding)
     return kept
