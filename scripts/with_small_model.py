@@ -79,11 +79,18 @@ def running_ollama() -> Iterator[str]:
         server.wait()
 
 
+def is_built(url: str, recipe: str) -> bool:
+    """Whether the server has the model, with today's template and parameters."""
+    reply = httpx.post(f"{url}/api/show", json={"model": MODEL}, timeout=60)
+    shown = reply.json() if reply.is_success else {}
+    wanted = [line.split()[1:] for line in recipe.splitlines() if line.startswith("PARAMETER")]
+    found = [line.replace('"', "").split() for line in shown.get("parameters", "").splitlines()]
+    return f'"""{shown.get("template")}"""' in recipe and sorted(found) == sorted(wanted)
+
+
 def ensure_model(url: str) -> None:
-    """Build the model, unless it is there already with today's template."""
     recipe = MODELFILE.read_text(encoding="utf-8")
-    shown = httpx.post(f"{url}/api/show", json={"model": MODEL}, timeout=60)
-    if shown.is_success and f'"""{shown.json().get("template")}"""' in recipe:
+    if is_built(url, recipe):
         return
     from huggingface_hub import snapshot_download
 

@@ -31,8 +31,6 @@ def ollama_model(name: str) -> OllamaModel:
         None,
         model_id=name,
         temperature=0,
-        # Room for a thinking model to reason before it answers.
-        max_tokens=2048,
         options={"num_ctx": 8192, "repeat_penalty": 1.0},
         ollama_client_args={"timeout": 600},
     )
