@@ -35,6 +35,7 @@ class Case(Spec, frozen=True):
     input: Name | Annotated[list[Name], Meta(min_length=1)]
     category: str | None = None
     critical: bool = False
+    draft: bool = False
     required_calls: list[CallSpec] | None = None
     optional_calls: list[CallSpec] = []
     forbidden_calls: list[CallSpec] = []

@@ -77,6 +77,10 @@ def identity(value: Any) -> Hashable:
 
 def difference(expected: Any, actual: Any, path: str) -> str:
     """Say where a value that does not match first goes wrong."""
+    if isinstance(expected, dict) and "$exact" in expected:
+        if not matches(expected["$exact"], actual):
+            return difference(expected["$exact"], actual, path)
+        return f"{path} has keys that were not expected: {quoted(actual)}"
     if isinstance(expected, dict) and isinstance(actual, dict) and not operator_of(expected):
         for key, wanted in expected.items():
             found = actual.get(literal_key(key), MISSING)

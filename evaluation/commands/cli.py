@@ -11,6 +11,7 @@ COMMANDS = {
     "capture": "evaluation.capture",
     "report": "evaluation.report",
     "baseline": "evaluation.commands.baseline",
+    "import": "evaluation.commands.import_traces",
 }
 
 

@@ -24,7 +24,7 @@ def apply_gate(
     report = Report(
         verdict="unusable",
         problems=list(usability.run_problems(select_cases(suite, only), candidate)),
-        notes=list(_notes(candidate)),
+        notes=list(_notes(suite, candidate)),
         summary=None,
         gate=None,
         config_changes=[],
@@ -70,7 +70,13 @@ def _is_same_run(baseline: ScoredTraces, candidate: ScoredTraces) -> bool:
     return baseline.run_ids == candidate.run_ids and all(candidate.run_ids)
 
 
-def _notes(candidate: ScoredTraces) -> Iterator[str]:
+def _notes(suite: Suite, candidate: ScoredTraces) -> Iterator[str]:
+    scored = {run.case_id for run in candidate.runs}
+    if drafts := [case.id for case in suite.cases if case.draft and case.id in scored]:
+        yield (
+            f"Draft contracts are in use ({len(drafts)}): {listed(drafts)}. They say what the "
+            "agent did, not what it should do. Review each, then remove its 'draft'."
+        )
     if candidate.unknown_cases:
         unknown = sorted(candidate.unknown_cases)
         yield f"Not scored, as the suite lacks them ({len(unknown)}): {listed(unknown)}."
