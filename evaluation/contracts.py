@@ -28,6 +28,32 @@ class AnswerSpec(Spec, frozen=True):
     excludes: list[AnswerItem] = []
 
 
+class Criterion(Spec, frozen=True):
+    """A criterion as the user worded it, and its rule: full marks in a score, or some words."""
+
+    text: Name
+    score: Literal["tool_selection", "parameter_accuracy", "response_accuracy"] | None = None
+    says: list[Name] = []
+    never_says: list[Name] = []
+
+
+class Weights(Spec, frozen=True):
+    tool_selection: Share = 0.3
+    parameter_accuracy: Share = 0.3
+    response_accuracy: Share = 0.4
+
+
+class Scorecard(Spec, frozen=True):
+    """Asks for the five scores of spreadsheet suites. A list among `figures` holds alternatives."""
+
+    one_call_of: list[CallSpec] = []
+    status: Name | None = None
+    says: list[Name] = []
+    figures: list[int | float | Annotated[list[int | float], Meta(min_length=1)]] = []
+    criteria: list[Criterion] = []
+    weights: Weights = Weights()
+
+
 class Case(Spec, frozen=True):
     """One request and its contract. An omitted expectation is not checked."""
 
@@ -46,6 +72,7 @@ class Case(Spec, frozen=True):
     end_state: dict[str, Any] | None = None
     reference_facts: list[str] = []
     criteria: list[Name] = []
+    scorecard: Scorecard | None = None
 
     @property
     def turns(self) -> list[str]:

@@ -143,7 +143,11 @@ def _approx(spec: dict[str, Any], actual: Any, _exact: bool) -> bool:
 
 def _unordered(spec: dict[str, Any], actual: Any, exact: bool) -> bool:
     wanted = spec["$unordered"]
-    if not isinstance(actual, list) or len(actual) != len(wanted):
+    return _includes(wanted, actual, exact) and len(actual) == len(wanted)
+
+
+def _includes(wanted: list[Any], actual: Any, exact: bool) -> bool:
+    if not isinstance(actual, list) or len(actual) < len(wanted):
         return False
     fits = [[int(matches(one, item, exact)) for item in actual] for one in wanted]
     return all(fits[row][column] for row, column in best_assignment(fits))
@@ -175,6 +179,7 @@ _OPERATORS: dict[str, Callable[[dict[str, Any], Any, bool], bool]] = {
     ),
     "$approx": _approx,
     "$unordered": _unordered,
+    "$includes": lambda spec, actual, exact: _includes(spec["$includes"], actual, exact),
     "$exact": lambda spec, actual, _exact: matches(spec["$exact"], actual, True),
     "$loose": lambda spec, actual, _exact: (
         _is_scalar(actual) and _loosened(spec["$loose"]) == _loosened(actual)
@@ -190,6 +195,7 @@ _OPERANDS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "$approx": (is_number, "a number"),
     "$tol": (lambda operand: is_number(operand) and operand >= 0, "a number, 0 or more"),
     "$unordered": (lambda operand: isinstance(operand, list), "a list"),
+    "$includes": (lambda operand: isinstance(operand, list), "a list"),
     "$loose": (_is_scalar, "text, a number or true/false"),
 }
 

@@ -1,6 +1,6 @@
 """The built-in scorers. Each is a pure function of a contract and a trace."""
 
-from evaluation.scorers import answer, deterministic, trajectory
+from evaluation.scorers import answer, deterministic, scorecard, trajectory
 from evaluation.scorers.evidence import Evidence, Scorer
 
 __all__ = ["BUILT_IN", "Evidence", "Scorer"]
@@ -18,4 +18,5 @@ BUILT_IN = (
     Scorer("outcome", "deterministic", deterministic.outcome),
     Scorer("efficiency", "trajectory", trajectory.efficiency),
     Scorer("order", "trajectory", trajectory.order),
+    *scorecard.SCORERS,
 )

@@ -11,7 +11,7 @@ from evaluation.scorers.evidence import Evidence
 from evaluation.scores import PERFECT, Score
 from evaluation.wording import quoted
 
-_NUMERAL = re.compile(
+NUMERAL = re.compile(
     r"""
     (?P<minus> (?<![\w%)-]) [-\N{MINUS SIGN}] [$€£]? )?    # not the dash of 10-20 or ACC-7
     (?<!\w) (?<!\d\.)                                      # not the tail of HAT050 or 1.2.3
@@ -26,7 +26,7 @@ def numerals(text: str) -> set[Decimal]:
     """The value of each complete numeral: `$1,050.00` holds 1050, and not 50."""
     return {
         Decimal(("-" if found["minus"] else "") + found["digits"].replace(",", ""))
-        for found in _NUMERAL.finditer(text)
+        for found in NUMERAL.finditer(text)
     }
 
 

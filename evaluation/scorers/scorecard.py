@@ -1,0 +1,150 @@
+"""The five scores of spreadsheet suites. docs/suite-formats.md has each formula."""
+
+from math import fsum
+
+from evaluation.contracts import CallSpec, Criterion
+from evaluation.scorers.calls import Call, count_checks, shortfalls, unmet_checks
+from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence, Scorer
+from evaluation.scorers.pairing import is_optional
+from evaluation.scorers.statements import figures, holds_figure, says, states
+from evaluation.scores import PERFECT, Score
+from evaluation.wording import listed
+
+_UNFINISHED = Score(0.0, "the run did not finish")
+
+
+def tool_selection(run: Evidence) -> Score | None:
+    if run.case.scorecard is None or run.case.required_calls is None:
+        return None
+    if run.calls is None:
+        return CALLS_UNSEEN
+    pairs = _pairs(run)
+    wanted = {entry.name for entry, _ in pairs}
+    others = dict.fromkeys(
+        call.name
+        for call in run.calls
+        if call.name not in wanted and not is_optional(run.case, call)
+    )
+    missing = [entry.name for entry, call in pairs if call is None]
+    if not missing and not others:
+        return PERFECT
+    faults = [f"did not call {listed(missing)}"] if missing else []
+    faults += [f"called {listed(others)}, which was not expected"] if others else []
+    return Score((len(pairs) - len(missing)) / (len(pairs) + len(others)), "; ".join(faults))
+
+
+def parameter_accuracy(run: Evidence) -> Score | None:
+    if run.case.scorecard is None:
+        return None
+    pairs = [(entry, call) for entry, call in _pairs(run) if count_checks(entry)]
+    if not pairs:
+        return None
+    if run.calls is None:
+        return CALLS_UNSEEN
+    unmet, faults = 0, []
+    for entry, call in pairs:
+        unmet += unmet_checks(entry, call) if call else count_checks(entry)
+        faults += shortfalls(entry, call) if call else [f"did not call {entry.name}"]
+    checks = sum(count_checks(entry) for entry, _ in pairs)
+    return Score(1 - unmet / checks, "; ".join(faults)) if unmet else PERFECT
+
+
+def _pairs(run: Evidence) -> list[tuple[CallSpec, Call | None]]:
+    pairs = [(pair.entry, pair.call) for pair in run.pairs]
+    choices = run.case.scorecard.one_call_of if run.case.scorecard else []
+    if choices:
+        made = [(one, call) for one in choices for call in run.calls or () if call.name == one.name]
+        pairs.append(min(made, key=lambda pair: unmet_checks(*pair), default=(choices[0], None)))
+    return pairs
+
+
+def response_accuracy(run: Evidence) -> Score | None:
+    card, text = run.case.scorecard, run.trace.answer
+    if card is None or not (card.status or card.figures or card.says):
+        return None
+    if run.trace.status != "ok":
+        return _UNFINISHED
+    checks: list[tuple[str, bool]] = []
+    if card.status:
+        stated = states(text, card.status)
+        if stated is False:
+            return Score(0.0, f"the answer gives the opposite of {card.status}")
+        checks.append((f"a clear status of {card.status}", stated is True))
+    if card.says:
+        checks.append((" or ".join(card.says), any(says(text, phrase) for phrase in card.says)))
+    found = figures(text)
+    for item in card.figures:
+        choices = item if isinstance(item, list) else [item]
+        name = " or ".join(map(str, choices))
+        checks.append((name, any(holds_figure(found, figure) for figure in choices)))
+    lacking = [name for name, met in checks if not met]
+    if not lacking:
+        return PERFECT
+    # The first is the result and the rest its working, which must not outvote a wrong result.
+    result, *working = (met for _, met in checks)
+    value = (result + sum(working) / len(working)) / 2 if working else 0.0
+    return Score(value, f"the answer lacks {listed(lacking, 8)}")
+
+
+def criteria(run: Evidence) -> Score | None:
+    card = run.case.scorecard
+    if card is None or not card.criteria:
+        return None
+    if run.trace.status != "ok":
+        return _UNFINISHED
+    marks = [_is_met(criterion, run) for criterion in card.criteria]
+    if None in marks:
+        return CALLS_UNSEEN
+    if all(marks):
+        return PERFECT
+    groups = {
+        "not met": [one.text for one, met in zip(card.criteria, marks, strict=True) if not met],
+        "met": [one.text for one, met in zip(card.criteria, marks, strict=True) if met],
+        "unchecked": run.case.criteria,
+    }
+    reason = "; ".join(f"{mark}: {', '.join(texts)}" for mark, texts in groups.items() if texts)
+    return Score(marks.count(True) / len(marks), reason)
+
+
+def _is_met(criterion: Criterion, run: Evidence) -> bool | None:
+    text = run.trace.answer
+    if criterion.score:
+        score = _PARTS[criterion.score](run)
+        if score is not None and not score.measured:
+            return None
+        if score is None or score.value < 1:
+            return False
+    if criterion.says and not any(says(text, phrase) for phrase in criterion.says):
+        return False
+    return not any(says(text, phrase) for phrase in criterion.never_says)
+
+
+def comprehensive(run: Evidence) -> Score | None:
+    card = run.case.scorecard
+    if card is None:
+        return None
+    parts = [
+        (name, weight, score)
+        for name, measure in _PARTS.items()
+        if (weight := getattr(card.weights, name)) and (score := measure(run)) is not None
+    ]
+    if not parts:
+        return None
+    if not all(score.measured for _, _, score in parts):
+        return CALLS_UNSEEN
+    earned = fsum(weight * score.value for _, weight, score in parts)
+    value = earned / fsum(weight for _, weight, _ in parts)
+    reason = ", ".join(f"{name} {score.value:.2f} at {weight:g}" for name, weight, score in parts)
+    return Score(value, reason) if value < 1 else PERFECT
+
+
+_PARTS = {
+    "tool_selection": tool_selection,
+    "parameter_accuracy": parameter_accuracy,
+    "response_accuracy": response_accuracy,
+}
+
+SCORERS = tuple(
+    Scorer(measure.__name__, "deterministic", measure)
+    for measure in (*_PARTS.values(), criteria, comprehensive)
+)
