@@ -137,7 +137,7 @@ def _add_power(
 ) -> None:
     rules = suite.gate
     tallies = Counter(
-        Tally(len(before), sum(r.passed for r in before), len(after), sum(r.passed for r in after))
+        Tally(len(before), len(after), sum(run.passed for run in before + after))
         for before, after in cases
     )
     comparison.detectable_drop = detectable_drop(tallies, rules.alpha, test.critical_z)
