@@ -100,3 +100,34 @@ class Report(Struct, kw_only=True):
     def exit_code(self, *, strict: bool = False) -> int:
         codes = {"unusable": 2, "regression": 1, "inconclusive": 3 if strict else 0}
         return codes.get(self.verdict, 0)
+
+
+class Contender(Struct):
+    """One of several runs set side by side, summarised on the cases that they all share."""
+
+    name: str
+    source: str
+    model: str | None
+    summary: Summary
+
+
+class Matchup(Struct):
+    """`second` against `first`. Its p-values are two-sided, and hold across all the matchups."""
+
+    first: str
+    second: str
+    comparison: Comparison
+    config_changes: list[ConfigChange]
+
+
+class SideBySide(Struct, kw_only=True):
+    """With `problems` there are no figures. `left_out` names the cases that some run lacks."""
+
+    suite: str
+    alpha: float
+    shared_cases: int
+    left_out: list[str]
+    problems: list[str]
+    notes: list[str]
+    contenders: list[Contender]
+    matchups: list[Matchup]

@@ -83,7 +83,8 @@ def is_built(url: str, recipe: str) -> bool:
     """Whether the server has the model, with today's template and parameters."""
     reply = httpx.post(f"{url}/api/show", json={"model": MODEL}, timeout=60)
     shown = reply.json() if reply.is_success else {}
-    wanted = [line.split()[1:] for line in recipe.splitlines() if line.startswith("PARAMETER")]
+    lines = [line for line in recipe.splitlines() if line.startswith("PARAMETER")]
+    wanted = [line.removesuffix(".0").split()[1:] for line in lines]
     found = [line.replace('"', "").split() for line in shown.get("parameters", "").splitlines()]
     return f'"""{shown.get("template")}"""' in recipe and sorted(found) == sorted(wanted)
 

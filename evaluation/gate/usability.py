@@ -54,7 +54,10 @@ def baseline_problems(
             f"The baseline has {counted(len(dropped), 'case')} that the suite lacks: "
             f"{listed(dropped)}. Restore them, or list them under 'retired' in the suite."
         )
-    yield from _lost_sight(suite, shared)
+    yield from _lost_sight(shared)
+    yield from unrecorded_spending(
+        suite, [run for old, new in shared.values() for run in old + new]
+    )
 
 
 def _side_problems(scored: ScoredTraces, runs: list[RunScore], fix: str) -> Iterator[str]:
@@ -84,7 +87,7 @@ def _side_problems(scored: ScoredTraces, runs: list[RunScore], fix: str) -> Iter
         )
 
 
-def _lost_sight(suite: Suite, shared: dict[str, Sides]) -> Iterator[str]:
+def _lost_sight(shared: dict[str, Sides]) -> Iterator[str]:
     """A run must not look better by recording less than its baseline did."""
     records: dict[str, Callable[[RunScore], bool]] = {
         "tool calls": lambda run: run.calls is not None,
@@ -101,8 +104,10 @@ def _lost_sight(suite: Suite, shared: dict[str, Sides]) -> Iterator[str]:
                 f"The baseline has {what} where the run has none: {listed(lacking)}. Capture the "
                 "run as the baseline was captured."
             )
+
+
+def unrecorded_spending(suite: Suite, runs: list[RunScore]) -> Iterator[str]:
     for name in suite.gate.also_test:
-        runs = (run for sides in shared.values() for side in sides for run in side)
         unknown = {run.case_id for run in runs if run.status == "ok" and getattr(run, name) is None}
         if unknown:
             yield (

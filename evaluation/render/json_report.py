@@ -3,7 +3,7 @@
 import msgspec
 
 from evaluation.render.phrases import headline
-from evaluation.results import Report
+from evaluation.results import Report, SideBySide
 
 REPORT_FORMAT = 1
 
@@ -23,3 +23,7 @@ def render_json(report: Report) -> str:
         "runs": [run for runs in report.candidate.by_case().values() for run in runs],
     }
     return msgspec.json.encode(document).decode()
+
+
+def render_side_by_side_json(result: SideBySide) -> str:
+    return msgspec.json.encode({"format": REPORT_FORMAT, **msgspec.structs.asdict(result)}).decode()

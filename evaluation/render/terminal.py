@@ -1,10 +1,13 @@
 """Keeps other people's text from steering the terminal, and lines text up."""
 
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from unicodedata import east_asian_width
 
 import click
+
+WIDTH = 100
 
 # Control codes, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,6 +30,17 @@ def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str
         cells = [row[n] + gap if n in left else gap + row[n] for n, gap in enumerate(gaps)]
         lines.append("  ".join(cells).rstrip())
     return lines
+
+
+def wrapped(paragraphs: Iterable[str], lead: str = "") -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        WIDTH, lead, " " * (len(lead) + 2), break_long_words=False, break_on_hyphens=False
+    )
+    return [line for paragraph in paragraphs for line in wrapper.wrap(printable(paragraph))]
+
+
+def joined(sections: Iterable[list[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
 def _width(cell: str) -> int:

@@ -1,17 +1,14 @@
 """The terminal report: the verdict first, and the rest on one screen."""
 
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from click import style
 
 from evaluation.gate.comparison import Sides, shared_cases
 from evaluation.render import phrases
-from evaluation.render.terminal import printable, table
+from evaluation.render.terminal import joined, printable, table, wrapped
 from evaluation.results import Change, Comparison, Report, Summary
 from evaluation.wording import clipped, counted, listed
-
-WIDTH = 100
 
 _COLOURS = {"pass": "green", "ungated": "cyan", "inconclusive": "yellow"}
 _CASES_SHOWN, _CATEGORIES_SHOWN, _CONFIG_LINES_SHOWN, _PROBLEMS_SHOWN = 10, 8, 7, 6
@@ -21,29 +18,29 @@ _EVERYTHING = 10**9
 def render_text(report: Report, *, verbose: bool = False) -> str:
     verdict = style(report.verdict.upper(), fg=_COLOURS.get(report.verdict, "red"), bold=True)
     problems = _capped(report.problems, _PROBLEMS_SHOWN, verbose)
-    opening = [f"{verdict}  {printable(phrases.headline(report))}", *_wrapped(problems, "- ")]
-    return _joined([opening, *_sections(report, verbose), _wrapped(report.notes)])
+    opening = [f"{verdict}  {printable(phrases.headline(report))}", *wrapped(problems, "- ")]
+    return joined([opening, *_sections(report, verbose), wrapped(report.notes)])
 
 
 def render_changes(report: Report, *, verbose: bool = False) -> str:
     """What moved since the baseline, without a verdict."""
     if report.verdict == "unusable":
-        problems = ["The two cannot be compared in full:", *_wrapped(report.problems, "- ")]
-        return _joined([problems, *_sections(report, verbose)])
+        problems = ["The two cannot be compared in full:", *wrapped(report.problems, "- ")]
+        return joined([problems, *_sections(report, verbose)])
     if report.gate is None:
         return "Nothing changes: it already held this run."
-    return _joined(_sections(report, verbose))
+    return joined(_sections(report, verbose))
 
 
 def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
     if report.summary:
         yield _metrics(report.summary, report.gate, report.suite.gate.alpha)
         yield _categories(report.summary, report.gate, verbose)
-        yield _wrapped(_figures(report.summary, report.gate))
+        yield wrapped(_figures(report.summary, report.gate))
     lines = [line for change in report.config_changes for line in phrases.describe_change(change)]
     if lines:
         shown = _capped(lines, _CONFIG_LINES_SHOWN, verbose)
-        yield [style("Changed in agent_config", bold=True), *_wrapped(shown, "  ")]
+        yield [style("Changed in agent_config", bold=True), *wrapped(shown, "  ")]
     yield list(_cases(report, verbose))
 
 
@@ -150,7 +147,7 @@ def _cases(report: Report, verbose: bool) -> Iterator[str]:
             others["New, so not compared"] = gate.new_cases
         for title, ids in others.items():
             if ids:
-                yield from _wrapped([f"{title} ({len(ids)}): {listed(ids, names)}"])
+                yield from wrapped([f"{title} ({len(ids)}): {listed(ids, names)}"])
     else:
         cases = report.candidate.by_case().items()
         faults = {key: Sides([], runs) for key, runs in cases if not all(r.passed for r in runs)}
@@ -165,23 +162,12 @@ def _faults(title: str, cases: dict[str, Sides], verbose: bool) -> Iterator[str]
     shown = ids[: _EVERYTHING if verbose else _CASES_SHOWN]
     for case_id in shown:
         fault = phrases.fault_of(cases[case_id])
-        yield from _wrapped([f"{case_id}: {fault if verbose else clipped(fault, 160)}"], "  ")
+        yield from wrapped([f"{case_id}: {fault if verbose else clipped(fault, 160)}"], "  ")
     if rest := ids[len(shown) :]:
-        yield from _wrapped([f"and, explained under --verbose: {listed(rest, 8)}"], "  ")
+        yield from wrapped([f"and, explained under --verbose: {listed(rest, 8)}"], "  ")
 
 
 def _capped(lines: list[str], limit: int, verbose: bool) -> list[str]:
     if verbose or len(lines) <= limit:
         return lines
     return [*lines[: limit - 1], f"… and {len(lines) - limit + 1} more (--verbose)"]
-
-
-def _wrapped(paragraphs: Iterable[str], lead: str = "") -> list[str]:
-    wrapper = textwrap.TextWrapper(
-        WIDTH, lead, " " * (len(lead) + 2), break_long_words=False, break_on_hyphens=False
-    )
-    return [line for paragraph in paragraphs for line in wrapper.wrap(printable(paragraph))]
-
-
-def _joined(sections: Iterable[list[str]]) -> str:
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)

@@ -1,0 +1,51 @@
+"""`evallab compare`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from evaluation.commands import options
+from evaluation.commands.base import EXIT_UNUSABLE, Command, emit, note, refuse_to_overwrite
+from evaluation.files.settings import load_settings
+from evaluation.render.compare_text import render_side_by_side
+from evaluation.render.json_report import render_side_by_side_json
+from evaluation.results import SideBySide
+from evaluation.workflows.comparing import compare_runs
+
+FORMATS: dict[str, Callable[[SideBySide], str]] = {
+    "text": render_side_by_side,
+    "json": render_side_by_side_json,
+}
+
+
+@click.command("compare", cls=Command)
+@click.argument("traces", nargs=-1, required=True, type=options.FILE, metavar="A B [C...]")
+@options.suite_option
+@options.only_option
+@options.scorer_option
+@click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text")
+@click.option("--out", type=options.FILE, help="Write the result here instead of to stdout.")
+def command(
+    traces: tuple[Path, ...],
+    suite_source: str | None,
+    only: tuple[str, ...],
+    scorer_sources: tuple[str, ...],
+    form: str,
+    out: Path | None,
+) -> None:
+    """Set models or prompts side by side, on the cases that their traces share.
+
+    This gates nothing: it exits 0 whichever is better, and 2 if a run is unusable.
+    """
+    settings = load_settings()
+    refuse_to_overwrite(out, [*traces, suite_source or settings.suite])
+    scorers = options.chosen_scorers(settings, scorer_sources)
+    suite = options.chosen_suite(settings, suite_source, scorers)
+    result = compare_runs(suite, traces, only=only, scorers=scorers)
+    emit(FORMATS[form](result), out)
+    if result.problems:
+        if out or not sys.stdout.isatty():
+            note("\n".join(f"Error: {problem}" for problem in result.problems))
+        sys.exit(EXIT_UNUSABLE)

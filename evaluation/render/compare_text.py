@@ -1,0 +1,83 @@
+"""Several runs side by side, for the terminal."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from click import style
+
+from evaluation.render import phrases
+from evaluation.render.terminal import joined, printable, table, wrapped
+from evaluation.results import Matchup, SideBySide, Summary
+from evaluation.wording import clipped, counted, listed
+
+_NONE = "-"
+
+
+def render_side_by_side(result: SideBySide) -> str:
+    if result.problems:
+        return joined([[style("UNUSABLE", fg="red", bold=True), *wrapped(result.problems, "- ")]])
+    cases, pairs = (
+        counted(result.shared_cases, "shared case"),
+        counted(len(result.matchups), "pair"),
+    )
+    opening = [
+        f"Compared on {cases}. p-values are two-sided, and hold across all metrics and {pairs}."
+    ]
+    if result.left_out:
+        opening.append(f"Left out, as not every run has them: {listed(result.left_out)}.")
+    matchups = (list(_matchup(matchup, result.alpha)) for matchup in result.matchups)
+    return joined([wrapped(opening), *matchups, _figures(result), wrapped(result.notes)])
+
+
+def _matchup(matchup: Matchup, alpha: float) -> Iterator[str]:
+    comparison = matchup.comparison
+    clear = {
+        name: moved
+        for name, moved in comparison.changes.items()
+        if moved.p_value is not None and moved.p_value <= alpha
+    }
+    finding = "they differ" if clear else "no difference beyond noise was found"
+    title = style(printable(f"{matchup.second} against {matchup.first}"), bold=True)
+    yield f"{title}: {finding} (p = {comparison.p_value:.2g})"
+    rows = []
+    for name, moved in ({"pass_rate": comparison.changes["pass_rate"]} | clear).items():
+        direction = "better" if (moved.change < 0) == moved.lower_is_better else "worse"
+        reading = f"{direction}, p = {moved.p_value:.2g}" if name in clear else ""
+        interval = f"({phrases.interval_of(moved)})" if moved.interval else ""
+        rows.append([f"  {printable(name)}", phrases.change_of(moved), interval, reading])
+    yield from table(rows, left=(0, 2, 3))
+    yield f"  cases: {len(comparison.improved)} better, {len(comparison.regressed)} worse"
+
+
+def _figures(result: SideBySide) -> list[str]:
+    summaries = [contender.summary for contender in result.contenders]
+    k = min(max(summary.pass_hat_k) for summary in summaries)
+    cells: dict[str, Callable[[Summary], str]] = {
+        "runs passed": lambda s: f"{s.passed}/{s.runs}",
+        "pass rate": lambda s: phrases.percent(s.pass_rate),
+        "95% interval": lambda s: phrases.percent_range(s.pass_rate_ci),
+        f"pass^{k}": lambda s: phrases.percent(s.pass_hat_k[k]) if k > 1 else _NONE,
+        **{name: partial(_mean, name) for s in summaries for name in s.metrics},
+        "latency p50, s": lambda s: _amount(s.latency_s.p50 if s.latency_s else None),
+        "latency p95, s": lambda s: _amount(s.latency_s.p95 if s.latency_s else None),
+        "tokens a run": lambda s: _amount(s.tokens_per_run),
+        "cost a run": lambda s: _amount(s.cost_per_run),
+        **{f"pass rate, {name}": partial(_category, name) for name in summaries[0].categories},
+    }
+    rows = [["model", *(clipped(contender.model or _NONE, 32) for contender in result.contenders)]]
+    rows += [[clipped(name, 40), *map(cell, summaries)] for name, cell in cells.items()]
+    names = [style(printable(contender.name), bold=True) for contender in result.contenders]
+    filled = [list(map(printable, row)) for row in rows if set(row[1:]) != {_NONE}]
+    return table([["", *names], *filled])
+
+
+def _mean(name: str, summary: Summary) -> str:
+    return phrases.score(summary.metrics[name].mean) if name in summary.metrics else _NONE
+
+
+def _category(name: str, summary: Summary) -> str:
+    return phrases.percent(summary.categories[name].pass_rate)
+
+
+def _amount(value: float | None) -> str:
+    return _NONE if value is None else phrases.amount(value)
