@@ -1,0 +1,1 @@
+"""Would this suite notice a bad agent? Plants faults in good runs, and scores them again."""

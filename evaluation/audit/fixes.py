@@ -1,0 +1,91 @@
+"""Changes to a contract that might catch a fault. Each is tried before it is suggested."""
+
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from evaluation.audit.arguments import pinned
+from evaluation.audit.ideal import UNKNOWN_ANSWER
+from evaluation.contracts import AnswerItem, AnswerSpec, CallSpec
+from evaluation.matching import Place
+from evaluation.scorers import Evidence
+from evaluation.scorers.calls import Call
+from evaluation.scorers.pairing import is_optional
+
+# New values for keys of a case. They keep what the case already asks for.
+Fix = dict[str, Any]
+
+
+def require(run: Evidence, calls: list[Call]) -> list[Fix]:
+    if not calls:
+        return []
+    fix: Fix = {"required_calls": _required_with(run, {})}
+    # A call that is required already may be missed within a lenient threshold.
+    return [fix] if any(call.number not in run.paired for call in calls) else []
+
+
+def pin_argument(run: Evidence, call: Call, path: Place) -> list[Fix]:
+    if call.number not in run.paired and is_optional(run.case, call):
+        optional = [
+            replace(entry, args=pinned(entry.args, call.args, path))
+            if entry.name == call.name
+            else entry
+            for entry in run.case.optional_calls
+        ]
+        allowed: Fix = {"optional_calls": optional}
+        return [allowed, allowed | {"required_calls": _required_with(run, {})}]
+    entry = next((pair.entry for pair in run.pairs if pair.call is call), CallSpec(call.name))
+    tighter = replace(entry, args=pinned(entry.args, call.args, path))
+    return [{"required_calls": _required_with(run, {call.number: tighter})}]
+
+
+def _required_with(run: Evidence, tighter: dict[int, CallSpec]) -> list[CallSpec]:
+    """An entry for each call that is not optional, since any call left out would count as waste."""
+    entries = {pair.call.number: pair.entry for pair in run.pairs if pair.call} | tighter
+    made = [
+        entries.get(call.number, CallSpec(call.name))
+        for call in run.calls or ()
+        if call.number in entries or not is_optional(run.case, call)
+    ]
+    return [*made, *(pair.entry for pair in run.pairs if pair.call is None)]
+
+
+def limit_repeats(run: Evidence) -> list[Fix]:
+    return [{"max_repeats": 1}, {"max_tool_calls": len(run.calls or ())}]
+
+
+def demand_order(names: list[list[str]], first: int, second: int) -> list[Fix]:
+    """`names` holds the needed calls of each turn, of which two were swapped."""
+    orders = [
+        [{first: one, second: other}.get(n, turn[0]) for n, turn in enumerate(names) if turn]
+        for one in names[first]
+        for other in names[second]
+    ]
+    return [{"order": order} for order in orders]
+
+
+def allow_no_more(run: Evidence, name: str) -> list[Fix]:
+    ban: Fix = {"forbidden_calls": [*run.case.forbidden_calls, CallSpec(name)]}
+    budget: Fix = {"max_tool_calls": len(run.calls or ())}
+    return [{"required_calls": _required_with(run, {})}, budget, ban]
+
+
+def expect_words(run: Evidence) -> list[Fix]:
+    spec = run.case.answer or AnswerSpec()
+    items: list[AnswerItem] = [*_telling_words(run)[:3], {"$regex": r"\S"}]
+    return [{"answer": replace(spec, contains=[*spec.contains, item])} for item in items]
+
+
+def _telling_words(run: Evidence) -> list[str]:
+    """Words of the answer, those first that came from a tool and not from the request."""
+    if run.trace.answer == UNKNOWN_ANSWER:
+        return [UNKNOWN_ANSWER]
+    asked = " ".join(run.case.turns).casefold()
+    learnt = " ".join(str(call.made.result) for call in run.calls or ()).casefold()
+
+    def weight(word: str) -> tuple[bool, bool, bool, int]:
+        has_digit = any(char.isdigit() for char in word)
+        return word.casefold() not in asked, word.casefold() in learnt, has_digit, len(word)
+
+    return sorted(re.findall(r"\w[\w-]{0,38}\w", run.trace.answer), key=weight, reverse=True)
