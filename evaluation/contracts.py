@@ -110,4 +110,4 @@ class Suite(Spec, frozen=True):
     gate: GateRules = GateRules()
     retired: list[Name] = []
     prices: dict[str, Price] = {}
-    rubric: dict[str, Name] = {}
+    rubric: dict[str, Name | None] = {}
