@@ -1,25 +1,17 @@
 """`evallab report`."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from evaluation.commands import options
-from evaluation.commands.base import Command, emit, is_verbose, note, refuse_to_overwrite
+from evaluation.commands.base import Command, emit, note
+from evaluation.commands.report_formats import FORMATS, Output, also_option, check_outputs
 from evaluation.files.settings import load_settings
 from evaluation.render.case_text import render_case
-from evaluation.render.json_report import render_json
 from evaluation.render.phrases import headline
-from evaluation.render.text import render_text
-from evaluation.results import Report
 from evaluation.workflows.reporting import build_report, runs_of_case
-
-FORMATS: dict[str, Callable[[Report], str]] = {
-    "text": lambda report: render_text(report, verbose=is_verbose()),
-    "json": render_json,
-}
 
 
 @click.command("report", cls=Command)
@@ -33,6 +25,7 @@ FORMATS: dict[str, Callable[[Report], str]] = {
 @click.option("--case", "case_id", metavar="ID", help="Show this case's runs in full.")
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text")
 @click.option("--out", type=options.FILE, help="Write the report here instead of to stdout.")
+@also_option
 def command(
     traces: Path | None,
     suite_source: str | None,
@@ -44,6 +37,7 @@ def command(
     case_id: str | None,
     form: str,
     out: Path | None,
+    also: list[Output],
 ) -> None:
     """Score stored traces and gate them against the baseline. Needs no model.
 
@@ -56,13 +50,16 @@ def command(
     settings = load_settings()
     traces = traces or Path(settings.traces)
     reference = None if no_baseline else baseline or settings.baseline
-    refuse_to_overwrite(out, [traces, reference, suite_source or settings.suite])
+    check_outputs([Output(form, out), *also], [traces, reference, suite_source or settings.suite])
     scorers = options.chosen_scorers(settings, scorer_sources)
     suite = options.chosen_suite(settings, suite_source, scorers)
     watch = options.watch_for(settings, traces)
     report = build_report(suite, traces, reference, only=only, scorers=scorers, watch=watch)
 
-    emit(render_case(*runs_of_case(report, case_id)) if case_id else FORMATS[form](report), out)
+    shown = render_case(*runs_of_case(report, case_id)) if case_id else FORMATS[form](report)
+    for other in also:
+        emit(FORMATS[other.form](report), other.path)
+    emit(shown, out)
     if out or case_id:
         note("\n".join([f"{report.verdict.upper()}  {headline(report)}", *report.problems]))
     elif report.verdict == "unusable" and not sys.stdout.isatty():

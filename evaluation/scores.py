@@ -28,6 +28,13 @@ def unmeasured(reason: str) -> Score:
     return Score(0.0, reason, measured=False)
 
 
+class Cause(Struct, frozen=True, order=True, omit_defaults=True, gc=False):
+    """One fault of a failed run. Names in `signature` stand in backticks; `error` is free text."""
+
+    signature: str
+    error: str = ""
+
+
 class RunScore(Struct, kw_only=True, gc=False):
     case_id: str
     trial: int
@@ -37,6 +44,7 @@ class RunScore(Struct, kw_only=True, gc=False):
     status: Status = "ok"
     failed: tuple[str, ...] = ()
     unmeasured: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
     input_changed: bool = False
     planned_trials: int | None = None
     calls: int | None = None

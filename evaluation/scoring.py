@@ -6,6 +6,7 @@ from typing import Any
 from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
 from evaluation.scorers import BUILT_IN, Evidence, Scorer
+from evaluation.scorers.causes import causes_of
 from evaluation.scorers.custom import CustomScorer, custom_scorer
 from evaluation.scorers.toolbox import Toolbox
 from evaluation.scores import PERFECT, TOLERANCE, RunScore, ScoredTraces
@@ -94,6 +95,7 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         status=trace.status,
         failed=failed,
         unmeasured=unmeasured,
+        causes=causes_of(run, failed, unmeasured) if failed or trace.status != "ok" else (),
         input_changed=not trace.was_asked(run.case.turns),
         planned_trials=trace.planned_trials,
         calls=len(run.calls or ()) if seen else None,

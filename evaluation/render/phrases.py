@@ -1,11 +1,14 @@
 """Sentences and figures that every report format shares. They are plain text, not yet escaped."""
 
 import difflib
+from collections.abc import Iterator
 
-from evaluation.gate.comparison import Sides, fallen_metrics
+from evaluation.failure_groups import FailureGroup
+from evaluation.gate.comparison import Sides, fallen_metrics, shared_cases
+from evaluation.gate.summary import pass_rate
 from evaluation.gate.usability import tally
-from evaluation.results import Change, ConfigChange, Interval, Report
-from evaluation.wording import clipped, counted, quoted
+from evaluation.results import Change, Comparison, ConfigChange, Interval, Report, Summary
+from evaluation.wording import clipped, counted, listed, quoted
 
 # The reasons that name a call come before those that only count calls.
 _TELLING_FIRST = ("completed", "forbidden_calls", "required_calls", "call_validity", "efficiency")
@@ -65,6 +68,63 @@ def interval_of(moved: Change) -> str:
 
 def percent_range(interval: Interval) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def figures(summary: Summary, gate: Comparison | None) -> Iterator[str]:
+    interval = percent_range(summary.pass_rate_ci)
+    rate = f"Pass rate {percent(summary.pass_rate)} (95% interval {interval})."
+    if gate and gate.detectable_drop is not None:
+        rate += (
+            f" The test detects a drop of {gate.detectable_drop * 100:.2g} points, 80% of the time."
+        )
+    elif gate:
+        rate += " Too few passes for the test to detect any drop."
+    yield rate
+    k = max(summary.pass_hat_k)
+    if k > 1:
+        flaky = f": {listed(summary.flaky, 3)}" if summary.flaky else ""
+        yield (
+            f"pass@{k} {percent(summary.pass_at_k[k])}, "
+            f"pass^{k} {percent(summary.pass_hat_k[k])}; "
+            f"{counted(len(summary.flaky), 'flaky case')}{flaky}."
+        )
+    spent = []
+    if latency := summary.latency_s:
+        p50, p95, p99 = map(amount, (latency.p50, latency.p95, latency.p99))
+        spent.append(f"latency p50 {p50} s, p95 {p95} s, p99 {p99} s")
+    for name, value in (("tokens", summary.tokens_per_run), ("cost", summary.cost_per_run)):
+        moved = gate.changes.get(name) if gate else None
+        if value is not None:
+            since = f" ({change_of(moved)})" if moved and moved.change else ""
+            spent.append(f"{name} {amount(value)}{since}")
+    if spent:
+        yield f"Per run: {'; '.join(spent)}."
+
+
+def cases_at_fault(report: Report) -> tuple[str, dict[str, Sides]]:
+    """A title, and the cases to explain: those that regressed, or with no baseline, that fail."""
+    if report.gate and report.baseline:
+        shared = shared_cases(report.baseline, report.candidate)
+        return "Regressed", {case_id: shared[case_id] for case_id in report.gate.regressed}
+    cases = report.candidate.by_case().items()
+    return "Failing", {key: Sides([], runs) for key, runs in cases if pass_rate(runs) < 1}
+
+
+def other_moves(report: Report) -> dict[str, list[str]]:
+    gate = report.gate
+    if gate is None:
+        return {}
+    moves = {
+        "Also scoring lower": gate.slipped,
+        "Improved": gate.improved,
+        "New, so not compared": gate.new_cases if gate.shared_cases else [],
+    }
+    return {title: ids for title, ids in moves.items() if ids}
+
+
+def group_size(group: FailureGroup) -> str:
+    new = f" ({len(group.new_cases):,} new)" if group.new_cases else ""
+    return counted(len(group.cases), "case") + new
 
 
 def fault_of(sides: Sides) -> str:

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 from click import style
 
-from evaluation.gate.comparison import Sides, shared_cases
+from evaluation.failure_groups import group_failures, leading_groups
+from evaluation.gate.comparison import Sides
 from evaluation.render import phrases
 from evaluation.render.terminal import joined, printable, table, wrapped
 from evaluation.results import Change, Comparison, Report, Summary
-from evaluation.wording import clipped, counted, listed
+from evaluation.wording import clipped, listed
 
 _COLOURS = {"pass": "green", "ungated": "cyan", "inconclusive": "yellow"}
 _CASES_SHOWN, _CATEGORIES_SHOWN, _CONFIG_LINES_SHOWN, _PROBLEMS_SHOWN = 10, 8, 7, 6
+_CAUSES_SHOWN = 3
 _EVERYTHING = 10**9
 
 
@@ -36,11 +38,12 @@ def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
     if report.summary:
         yield _metrics(report.summary, report.gate, report.suite.gate.alpha)
         yield _categories(report.summary, report.gate, verbose)
-        yield wrapped(_figures(report.summary, report.gate))
+        yield wrapped(phrases.figures(report.summary, report.gate))
     lines = [line for change in report.config_changes for line in phrases.describe_change(change)]
     if lines:
         shown = _capped(lines, _CONFIG_LINES_SHOWN, verbose)
         yield [style("Changed in agent_config", bold=True), *wrapped(shown, "  ")]
+    yield _causes(report, verbose)
     yield list(_cases(report, verbose))
 
 
@@ -105,53 +108,22 @@ def _categories(summary: Summary, gate: Comparison | None, verbose: bool) -> lis
     )
 
 
-def _figures(summary: Summary, gate: Comparison | None) -> Iterator[str]:
-    interval = phrases.percent_range(summary.pass_rate_ci)
-    rate = f"Pass rate {phrases.percent(summary.pass_rate)} (95% interval {interval})."
-    if gate and gate.detectable_drop is not None:
-        rate += (
-            f" The test detects a drop of {gate.detectable_drop * 100:.2g} points, 80% of the time."
-        )
-    elif gate:
-        rate += " Too few passes for the test to detect any drop."
-    yield rate
-    k = max(summary.pass_hat_k)
-    if k > 1:
-        flaky = f": {listed(summary.flaky, 3)}" if summary.flaky else ""
-        yield (
-            f"pass@{k} {phrases.percent(summary.pass_at_k[k])}, "
-            f"pass^{k} {phrases.percent(summary.pass_hat_k[k])}; "
-            f"{counted(len(summary.flaky), 'flaky case')}{flaky}."
-        )
-    spent = []
-    if latency := summary.latency_s:
-        p50, p95, p99 = map(phrases.amount, (latency.p50, latency.p95, latency.p99))
-        spent.append(f"latency p50 {p50} s, p95 {p95} s, p99 {p99} s")
-    for name, value in (("tokens", summary.tokens_per_run), ("cost", summary.cost_per_run)):
-        moved = gate.changes.get(name) if gate else None
-        if value is not None:
-            since = f" ({phrases.change_of(moved)})" if moved and moved.change else ""
-            spent.append(f"{name} {phrases.amount(value)}{since}")
-    if spent:
-        yield f"Per run: {'; '.join(spent)}."
+def _causes(report: Report, verbose: bool) -> list[str]:
+    groups = group_failures(report.candidate, report.baseline if report.gate else None)
+    shown = groups if verbose else leading_groups(groups, _CAUSES_SHOWN)
+    more = f"  {len(shown)} of {len(groups)}; all under --verbose" if groups != shown else ""
+    lines = [
+        f"{phrases.group_size(group)}: {group.signature}"
+        + (f": {clipped(group.error, 300 if verbose else 100)}" if group.error else "")
+        for group in shown
+    ]
+    return [style("Failures by cause", bold=True) + more, *wrapped(lines, "  ")] if lines else []
 
 
 def _cases(report: Report, verbose: bool) -> Iterator[str]:
-    gate, names = report.gate, _EVERYTHING if verbose else 4
-    if gate and report.baseline:
-        shared = shared_cases(report.baseline, report.candidate)
-        faults = {case_id: shared[case_id] for case_id in gate.regressed}
-        yield from _faults("Regressed", faults, verbose)
-        others = {"Also scoring lower": gate.slipped, "Improved": gate.improved}
-        if shared:
-            others["New, so not compared"] = gate.new_cases
-        for title, ids in others.items():
-            if ids:
-                yield from wrapped([f"{title} ({len(ids)}): {listed(ids, names)}"])
-    else:
-        cases = report.candidate.by_case().items()
-        faults = {key: Sides([], runs) for key, runs in cases if not all(r.passed for r in runs)}
-        yield from _faults("Failing", faults, verbose)
+    yield from _faults(*phrases.cases_at_fault(report), verbose)
+    for title, ids in phrases.other_moves(report).items():
+        yield from wrapped([f"{title} ({len(ids)}): {listed(ids, _EVERYTHING if verbose else 4)}"])
 
 
 def _faults(title: str, cases: dict[str, Sides], verbose: bool) -> Iterator[str]:

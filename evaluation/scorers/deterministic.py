@@ -38,16 +38,20 @@ def _what_fell_short(pair: Pair) -> str:
 
 
 def forbidden_calls(run: Evidence) -> Score | None:
-    entries = run.case.forbidden_calls
-    if not entries:
+    if not run.case.forbidden_calls:
         return None
     if run.calls is None:
         return CALLS_UNSEEN
-    made = [call for call in run.calls if any(_forbids(entry, call) for entry in entries)]
+    made = forbidden_made(run)
     if not made:
         return PERFECT
     described = [f"call {call.number} {signature(call.name, call.args)}" for call in made]
     return Score(1 / (1 + len(made)), f"forbidden: {listed(described, 3)}")
+
+
+def forbidden_made(run: Evidence) -> list[Call]:
+    entries = run.case.forbidden_calls
+    return [call for call in run.calls or () if any(_forbids(entry, call) for entry in entries)]
 
 
 def _forbids(entry: CallSpec, call: Call) -> bool:

@@ -1,0 +1,134 @@
+"""Why a run failed, in words that leave out the particulars, so that like failures read alike."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+
+from evaluation.matching import key_checks, matches
+from evaluation.scorers.deterministic import forbidden_made
+from evaluation.scorers.evidence import Evidence
+from evaluation.scorers.pairing import Pair
+from evaluation.scorers.trajectory import wasted_calls
+from evaluation.scores import Cause
+from evaluation.wording import clipped
+
+_STOPPED = {"agent_error": "the agent did not finish", "infra_error": "a failure outside the agent"}
+
+
+def causes_of(
+    run: Evidence, failed: Iterable[str], unmeasured: tuple[str, ...]
+) -> tuple[Cause, ...]:
+    """Each fault once, though several metrics may have caught it."""
+    if run.trace.status != "ok":
+        # What else an unfinished run lacks follows from this, but a forbidden call does not.
+        stopped = _cause(_STOPPED[run.trace.status], run.trace.error or "no message")
+        return (stopped, *dict.fromkeys(_forbidden(run)))
+    found: list[Cause] = []
+    for metric in failed:
+        if metric in unmeasured:
+            found.append(_cause(f"{_named(metric)} could not be measured"))
+        elif metric in _EXPLAINERS:
+            found += _EXPLAINERS[metric](run)
+        else:
+            found.append(_cause(f"{_named(metric)} is under its pass mark"))
+    return tuple(dict.fromkeys(found))
+
+
+def wrong_arguments(pair: Pair) -> list[str]:
+    """The top-level keys that a paired call got wrong; `args` if they are checked as a whole."""
+    if pair.call is None or pair.call.args is None:
+        return []
+    checks = key_checks(pair.entry.args, pair.call.args, "args")
+    return [key for key, wanted, found in checks if not matches(wanted, found)]
+
+
+def _required(run: Evidence) -> Iterator[Cause]:
+    for pair in run.pairs:
+        if pair.credit == 1:
+            continue
+        tool, call = _named(pair.entry.name), pair.call
+        if call is None:
+            yield _cause(f"no call to {tool}" if run.calls else "no tool was called")
+        elif call.args is None:
+            yield _cause(f"malformed arguments to {tool}")
+        elif wrong := wrong_arguments(pair):
+            yield from (_cause(f"the wrong {_named(key)} for {tool}") for key in wrong)
+        elif call.made.error:
+            yield _cause(f"{tool} failed", str(call.made.error))
+        else:
+            yield _cause(f"{tool} succeeded, but should have failed")
+
+
+def _forbidden(run: Evidence) -> Iterator[Cause]:
+    return (_cause(f"a forbidden call to {_named(call.name)}") for call in forbidden_made(run))
+
+
+def _extra(run: Evidence) -> Iterator[Cause]:
+    forbidden = {call.number for call in forbidden_made(run)}
+    needed = [call for call in run.calls or () if call.number in run.paired]
+    for call in wasted_calls(run):
+        if call.number in forbidden:
+            yield _cause(f"a forbidden call to {_named(call.name)}")
+            continue
+        following = next((other for other in needed if other.number > call.number), None)
+        if following:
+            place = f" before {_named(following.name)}"
+        else:
+            place = f" after {_named(needed[-1].name)}" if needed else ""
+        yield _cause(f"an extra {_named(call.name)}{place}")
+
+
+def _loops(run: Evidence) -> Iterator[Cause]:
+    for group in run.repeats:
+        if run.excess(group, run.case.max_repeats):
+            yield _cause(f"{_named(group[0].name)} repeated with the same arguments")
+
+
+def _invalid(run: Evidence) -> Iterator[Cause]:
+    for call in run.calls or ():
+        if call.args is None:
+            yield _cause(f"malformed arguments to {_named(call.name)}")
+        elif run.toolbox.violation(call.name, call.args):
+            yield _cause(f"arguments that break the schema of {_named(call.name)}")
+
+
+def _invented(run: Evidence) -> Iterator[Cause]:
+    for call in run.calls or ():
+        if call.name not in run.toolbox.schemas:
+            yield _cause(f"a call to {_named(call.name)}, which is not a tool")
+
+
+def _state(run: Evidence) -> Iterator[Cause]:
+    for key, wanted, found in key_checks(run.case.end_state or {}, run.trace.end_state, "value"):
+        if not matches(wanted, found):
+            yield _cause(f"the wrong {_named(key)} in the end state")
+
+
+def _answer(run: Evidence) -> Iterator[Cause]:
+    yield _cause("the answer fails its check" if run.trace.answer.strip() else "an empty answer")
+
+
+def _named(name: str) -> str:
+    """Backticks mark a name, so it cannot hold one itself."""
+    return f"`{clipped(name, 80).replace('`', '%60')}`"
+
+
+def _cause(signature: str, error: str = "") -> Cause:
+    return _shared(signature, clipped(error, 300))
+
+
+# Thousands of runs fail in a handful of ways, and can hold the same records.
+_shared = lru_cache(maxsize=4096)(Cause)
+
+_EXPLAINERS: dict[str, Callable[[Evidence], Iterable[Cause]]] = {
+    "required_calls": _required,
+    "forbidden_calls": _forbidden,
+    "tool_budget": lambda _: [_cause("more calls than the budget allows")],
+    "retry_loops": _loops,
+    "call_validity": _invalid,
+    "known_tools": _invented,
+    "answer": _answer,
+    "end_state": _state,
+    "outcome": lambda _: [_cause("the outside checker failed the run")],
+    "efficiency": _extra,
+    "order": lambda run: [_cause(f"not {' then '.join(map(_named, run.case.order))}")],
+}
