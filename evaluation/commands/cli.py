@@ -11,6 +11,7 @@ COMMANDS = {
     "capture": "evaluation.capture",
     "report": "evaluation.report",
     "baseline": "evaluation.commands.baseline",
+    "audit": "evaluation.commands.audit",
     "compare": "evaluation.commands.compare",
     "import": "evaluation.commands.import_traces",
 }
