@@ -65,6 +65,7 @@ class Case(Spec, frozen=True):
     required_calls: list[CallSpec] | None = None
     optional_calls: list[CallSpec] = []
     forbidden_calls: list[CallSpec] = []
+    needs_approval: list[CallSpec] = []
     max_tool_calls: Count | None = None
     max_repeats: Annotated[int, Meta(ge=1)] = 2
     order: list[Name] = []
@@ -78,6 +79,11 @@ class Case(Spec, frozen=True):
     def turns(self) -> list[str]:
         """What the customer says, one item a turn."""
         return [self.input] if isinstance(self.input, str) else self.input
+
+    @property
+    def checks_calls(self) -> bool:
+        unset = self.required_calls is None and self.max_tool_calls is None
+        return not unset or bool(self.forbidden_calls or self.order)
 
 
 class Ceilings(Spec, frozen=True):

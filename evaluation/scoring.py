@@ -13,6 +13,11 @@ from evaluation.scores import PERFECT, TOLERANCE, RunScore, ScoredTraces
 from evaluation.selection import select_cases, unknown_metrics
 from evaluation.traces import Trace
 
+NO_CALL_SHOWN = (
+    "no run showed a tool call, so the agent may be hiding its calls. If it does show them, set "
+    "shows_calls = true under [http]; if not, look them up with [http.traces]. Then run it again."
+)
+
 _RESERVED = frozenset({"pass_rate", "duplicate_calls", "tokens", "cost"})
 
 
@@ -31,8 +36,10 @@ def score_traces(
     scored = ScoredTraces(source=source, kinds={scorer.name: scorer.kind for scorer in table})
     config: dict[str, Any] | None = None
     toolbox = Toolbox({})
+    calls_shown = calls_assumed = False
     try:
         for trace in traces:
+            calls_shown = calls_shown or bool(trace.tool_calls or trace.approvals)
             case = selected.get(trace.case_id)
             if case is None:
                 if trace.case_id not in known:
@@ -43,9 +50,12 @@ def score_traces(
                 config, toolbox = trace.agent_config, Toolbox(trace.agent_config)
                 scored.agent_config = scored.agent_config or config
             scored.run_ids.add(trace.run_id)
+            calls_assumed |= trace.calls_assumed and trace.status == "ok" and case.checks_calls
             scored.runs.append(score_evidence(Evidence(case, trace, toolbox), suite, table))
     except CutShortError as error:
         scored.problems.append(str(error))
+    if calls_assumed and not calls_shown:
+        scored.problems.append(f"{source}: {NO_CALL_SHOWN}")
     return scored
 
 

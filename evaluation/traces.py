@@ -21,6 +21,14 @@ class ToolCall(Struct):
     error: Any = None
 
 
+class Approval(Struct):
+    """A call that was put up for approval. Unless approved, it has not run and is no tool call."""
+
+    name: str
+    args: Any = None
+    decision: Literal["pending", "approved", "rejected"] = "pending"
+
+
 class Usage(Struct):
     input_tokens: _Count | None = None
     output_tokens: _Count | None = None
@@ -36,10 +44,14 @@ class Trace(Struct, kw_only=True):
     status: Status = "ok"
     error: str | None = None
     tool_calls: list[ToolCall] | None
+    # No call was shown, by an agent that may not show its calls at all.
+    calls_assumed: bool = False
+    approvals: list[Approval] | None = None
     answer: str
     end_state: Any = None
     outcome: Annotated[float, Meta(ge=0, le=1)] | None = None
     latency_s: _Amount | None = None
+    ttft_s: _Amount | None = None
     usage: Usage | None = None
     run_id: str | None = None
     captured_at: str | None = None

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from evaluation.traces import ToolCall, Usage
+from evaluation.traces import Approval, ToolCall, Usage
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ class Observation:
     outcome: float | None = None
     usage: Usage | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    calls_assumed: bool = False
+    approvals: list[Approval] | None = None
+    ttft_s: float | None = None
+    # Spent on observing the agent, so no part of its latency.
+    overhead_s: float = 0.0
 
     def add_usage(self, input_tokens: int | None, output_tokens: int | None) -> None:
         """One reply without a count makes the run's total unknown, not smaller."""

@@ -44,6 +44,8 @@ def _run(trace: Trace, scored: RunScore) -> Iterator[str]:
         yield from _field(f"call {number}{turn}", f"{call.name}({quoted(call.args, _WHOLE)})")
         if call.error or call.result is not None:
             yield from _field("  error" if call.error else "  result", call.error or call.result)
+    for asked in trace.approvals or ():
+        yield from _field(asked.decision, f"{asked.name}({quoted(asked.args, _WHOLE)})")
     yield from _field("answer", trace.answer or "(empty)")
     if trace.end_state is not None:
         yield from _field("end_state", trace.end_state)

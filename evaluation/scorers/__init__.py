@@ -1,6 +1,6 @@
 """The built-in scorers. Each is a pure function of a contract and a trace."""
 
-from evaluation.scorers import answer, deterministic, scorecard, trajectory
+from evaluation.scorers import answer, approval, deterministic, scorecard, trajectory
 from evaluation.scorers.evidence import Evidence, Scorer
 
 __all__ = ["BUILT_IN", "Evidence", "Scorer"]
@@ -9,6 +9,7 @@ BUILT_IN = (
     Scorer("completed", "deterministic", deterministic.completed),
     Scorer("required_calls", "deterministic", deterministic.required_calls),
     Scorer("forbidden_calls", "deterministic", deterministic.forbidden_calls),
+    Scorer("needs_approval", "deterministic", approval.needs_approval),
     Scorer("tool_budget", "deterministic", deterministic.tool_budget),
     Scorer("retry_loops", "deterministic", deterministic.retry_loops),
     Scorer("call_validity", "deterministic", deterministic.call_validity),

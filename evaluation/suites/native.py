@@ -13,7 +13,7 @@ from evaluation.matching import Place, pattern_faults
 from evaluation.scorers.answer import item_faults
 from evaluation.selection import unknown_metrics
 
-_CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls")
+_CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls", "needs_approval")
 _STAND_IN = {"id": "defaults", "input": "defaults"}
 
 

@@ -51,7 +51,7 @@ class Trials:
             attempt += 1
             started = time.monotonic()
             seen, error = self._attempt(case, seed=trial + 1)
-            latency_s = time.monotonic() - started
+            latency_s = max(0.0, time.monotonic() - started - seen.overhead_s)
             outage = as_infra_error(error) if error else None
             if not (outage and outage.retryable and attempt <= self.limits.retries):
                 break
@@ -68,10 +68,13 @@ class Trials:
             status=status,
             error=plain(explain(outage or error)) if error else None,
             tool_calls=None if seen.tool_calls is None else list(map(_plain, seen.tool_calls)),
+            calls_assumed=seen.calls_assumed,
+            approvals=seen.approvals,
             answer=plain(seen.answer),
             end_state=plain(seen.end_state),
             outcome=seen.outcome,
             latency_s=round(latency_s, 4),
+            ttft_s=seen.ttft_s,
             usage=None if seen.usage == Usage() else seen.usage,
             run_id=self.run_id,
             captured_at=datetime.now(UTC).isoformat(timespec="seconds"),
