@@ -1,18 +1,32 @@
 """Reads the answer and the tool calls out of chat messages.
 
-It knows the shapes of OpenAI (chat and Responses items), Anthropic, Strands and LangChain.
+It knows the shapes of OpenAI (chat and Responses items), Anthropic, Gemini, Strands, LangChain,
+Inspect, the Vercel AI SDK and OpenTelemetry's GenAI conventions.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from evaluation.scorers.calls import read_args
 from evaluation.traces import ToolCall
 
-_ROLES = {"ai": "assistant", "model": "assistant", "human": "user", "function": "tool"}
-_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_ROLES = {
+    "ai": "assistant",
+    "AIMessageChunk": "assistant",
+    "model": "assistant",
+    "human": "user",
+    "function": "tool",
+    "developer": "system",
+}
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call")
+_CALL_KEYS = ("toolUse", "function_call", "functionCall")
+_RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response")
+_RESULT_KEYS = ("toolResult", "function_response", "functionResponse")
+_ID_KEYS = ("tool_call_id", "call_id", "tool_use_id", "toolUseId", "toolCallId")
+# Responses items that the caller runs. Any other `*_call` was run by the server.
+_ASKING_ITEMS = ("function_call", "custom_tool_call")
 
 
 @dataclass
@@ -21,8 +35,17 @@ class Conversation:
 
     user_turns: list[str] = field(default_factory=list)
     calls: list[ToolCall] = field(default_factory=list)
+    call_ids: list[Any] = field(default_factory=list)
     answer: str = ""
     replies: int = 0
+    system_prompt: str = ""
+
+
+class ToolResult(NamedTuple):
+    call_id: Any
+    name: Any
+    value: Any
+    error: str | None
 
 
 def read_conversation(messages: list[dict[str, Any]]) -> Conversation:
@@ -34,8 +57,8 @@ def read_conversation(messages: list[dict[str, Any]]) -> Conversation:
 
 def latest_exchange(messages: list[dict[str, Any]], prompt: str) -> list[dict[str, Any]]:
     """Without the history that some agents hand back along with their reply to `prompt`."""
-    asked = [n for n, m in enumerate(messages) if role_of(m) == "user" and not any(_results(m))]
-    exact = [n for n in asked if text_of(messages[n].get("content")) == prompt]
+    asked = [n for n, message in enumerate(messages) if _is_user_turn(message)]
+    exact = [n for n in asked if _said(messages[n]) == prompt]
     return messages[(exact or asked)[-1] + 1 :] if asked else messages
 
 
@@ -44,22 +67,48 @@ def role_of(message: dict[str, Any]) -> str:
     return _ROLES.get(role, role)
 
 
+def is_message(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    role = role_of(value)
+    if role in ("user", "assistant", "system", "tool"):
+        return "role" in value or "content" in value
+    is_item = role.endswith(("_call", "_call_output")) and role not in _CALL_BLOCKS
+    return is_item or role.startswith("mcp_") or (role == "reasoning" and "summary" in value)
+
+
+def is_block(value: Any) -> bool:
+    """Whether this is a piece of a message's content."""
+    if not isinstance(value, dict) or "role" in value:
+        return False
+    if value.get("type") in (*_TEXT_BLOCKS, *_CALL_BLOCKS, *_RESULT_BLOCKS):
+        return True
+    return value.keys() == {"text"} or any(key in value for key in (*_CALL_KEYS, *_RESULT_KEYS))
+
+
 def text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
     if isinstance(content, list):
         return "".join(map(text_of, content))
-    if isinstance(content, dict) and content.get("type", "text") in _TEXT_BLOCKS:
-        return text_of(content.get("text") or content.get("refusal"))
-    return ""
+    if not isinstance(content, dict) or content.get("thought"):
+        return ""
+    if content.get("type", "text") not in _TEXT_BLOCKS:
+        return ""
+    spelled_out = content.get("content") if "type" in content else None
+    return text_of(content.get("text") or content.get("refusal") or spelled_out)
 
 
 def tool_call(entry: dict[str, Any], turn: int | None = None) -> ToolCall:
     """One call, from any of the usual spellings. Arguments that are JSON text are parsed."""
     inner = entry["function"] if isinstance(entry.get("function"), dict) else entry
-    given = next((inner[key] for key in ("args", "arguments", "input") if key in inner), None)
+    if entry.get("type") in ("custom", "custom_tool_call"):  # Such a tool takes free text.
+        inner = entry["custom"] if isinstance(entry.get("custom"), dict) else entry
+        inner = {"name": inner.get("name"), "args": {"input": inner.get("input")}}
+    given = first_of(inner, "args", "arguments", "input")
     parsed = read_args(given)
-    return ToolCall(str(inner.get("name") or ""), given if parsed is None else parsed, turn)
+    name = first_of(inner, "name", "toolName", "tool_name", "function")
+    return ToolCall(str(name or ""), given if parsed is None else parsed, turn)
 
 
 def result_of(content: Any) -> Any:
@@ -70,6 +119,48 @@ def result_of(content: Any) -> Any:
     return content
 
 
+def tool_results(message: dict[str, Any]) -> Iterator[ToolResult]:
+    found = []
+    for block in _blocks(message):
+        inner = first_of(block, *_RESULT_KEYS)
+        if isinstance(inner, dict):
+            found.append(inner)
+        elif str(block.get("type")).endswith(_RESULT_BLOCKS):
+            found.append(block)
+    for result in found:
+        yield _result(result, first_of(result, *_ID_KEYS, "id"))
+    if not found and (role_of(message) == "tool" or role_of(message).endswith("_call_output")):
+        yield _result(message, first_of(message, *_ID_KEYS))
+
+
+def first_of(holder: dict[str, Any], *keys: str) -> Any:
+    """The first of these keys' values that is not null."""
+    return next((holder[key] for key in keys if holder.get(key) is not None), None)
+
+
+def objects_in(found: Any) -> list[dict[str, Any]]:
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _result(result: dict[str, Any], call_id: Any) -> ToolResult:
+    value = first_of(result, "content", "output", "response", "result", "parts")
+    error = result.get("error")
+    if isinstance(value, dict) and (value.get("isError") or value.get("is_error")):
+        error = error or text_of(value.get("content")) or True
+    if isinstance(value, dict) and str(value.get("type")).endswith("_tool_result_error"):
+        error = value.get("error_code") or True
+    message = None
+    if error or result.get("is_error") or result.get("isError") or result.get("status") == "error":
+        detail = error.get("message") if isinstance(error, dict) else error
+        message = text_of(value) or text_of(detail) or "the tool failed"
+    name = first_of(result, "name", "tool_name", "toolName", "function")
+    return ToolResult(call_id, name, result_of(value), message)
+
+
 class _Reader:
     def __init__(self) -> None:
         self.conversation = Conversation()
@@ -78,32 +169,38 @@ class _Reader:
 
     def add(self, message: dict[str, Any]) -> None:
         role = role_of(message)
-        if role in ("assistant", "function_call", "mcp_call"):
+        if role == "assistant" or role.endswith("_call"):
             self._add_reply(message, role)
-        elif role == "user" and not any(_results(message)):
-            self.conversation.user_turns.append(text_of(message.get("content")))
-        for call_id, name, content, failed in _results(message):
-            self._add_result(call_id, name, content, failed)
+        elif _is_user_turn(message):
+            self.conversation.user_turns.append(_said(message))
+        elif role == "system":
+            self.conversation.system_prompt = self.conversation.system_prompt or _said(message)
+        for result in tool_results(message):
+            self._add_result(result)
         if role != "reasoning":
-            self.replying = role in ("assistant", "function_call")
+            self.replying = role in ("assistant", *_ASKING_ITEMS)
 
     def _add_reply(self, message: dict[str, Any], role: str) -> None:
         # Responses items of one reply come one after another, with no result between them.
-        if not (role == "function_call" and self.replying):
+        if not (role in _ASKING_ITEMS and self.replying):
             self.conversation.replies += 1
-        entries = [message] if role != "assistant" else list(_call_entries(message))
+        entries = [_item_entry(message, role)] if role != "assistant" else _call_entries(message)
         for entry in entries:
             call = tool_call(entry, self.conversation.replies - 1)
+            call_id = first_of(entry, *_ID_KEYS, "id")
             self.conversation.calls.append(call)
-            if role == "mcp_call":
-                call.result, call.error = entry.get("output"), entry.get("error")
-            else:
-                call_id = entry.get("call_id") or entry.get("id") or entry.get("toolUseId")
+            self.conversation.call_ids.append(call_id)
+            if role == "assistant" or role in _ASKING_ITEMS or "call_id" in entry:
                 self.waiting.append((call_id, call))
-        self.conversation.answer = text_of(message.get("content") or message.get("refusal"))
+            else:
+                call.result = first_of(entry, "output", "outputs", "results")
+                failed = "the tool failed" if entry.get("status") == "failed" else None
+                call.error = entry.get("error") or failed
+        self.conversation.answer = _said(message)
 
-    def _add_result(self, call_id: Any, name: Any, content: Any, failed: bool) -> None:
+    def _add_result(self, result: ToolResult) -> None:
         """Ids repeat in real logs, so a result goes to the latest reply that still awaits it."""
+        call_id, name = result.call_id, result.name
         fitting = [
             index
             for index, (waiting_id, call) in enumerate(self.waiting)
@@ -112,41 +209,36 @@ class _Reader:
         if fitting:
             latest = max(fitting, key=lambda index: self.waiting[index][1].turn or 0)
             _, call = self.waiting.pop(latest)
-            call.result = result_of(content)
-            call.error = (text_of(content) or "the tool failed") if failed else None
+            call.result, call.error = result.value, result.error
 
 
-def _blocks(message: dict[str, Any], key: str = "content") -> list[dict[str, Any]]:
-    found = message.get(key)
-    return [block for block in found if isinstance(block, dict)] if isinstance(found, list) else []
+def _said(message: dict[str, Any]) -> str:
+    return text_of(message.get("content") or message.get("parts") or message.get("refusal"))
 
 
-def _call_entries(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    listed = [*_blocks(message, "tool_calls"), *_blocks(message, "invalid_tool_calls")]
-    if isinstance(message.get("function_call"), dict):
-        listed.append(message["function_call"])
-    yield from listed
-    if not listed:  # LangChain repeats the listed calls as content blocks.
-        for block in _blocks(message):
-            if isinstance(block.get("toolUse"), dict):
-                yield block["toolUse"]
-            elif block.get("type") in _CALL_BLOCKS:
-                yield block
+def _is_user_turn(message: dict[str, Any]) -> bool:
+    return role_of(message) == "user" and not any(tool_results(message))
 
 
-def _results(message: dict[str, Any]) -> Iterator[tuple[Any, Any, Any, bool]]:
-    """(call id, tool name, content, whether it failed) of each tool result in a message."""
-    found = [message] if role_of(message) in ("tool", "function_call_output") else []
-    for block in [] if found else _blocks(message):
-        if isinstance(block.get("toolResult"), dict):
-            found.append(block["toolResult"])
-        elif str(block.get("type")).endswith("tool_result"):
-            found.append(block)
-    for result in found:
-        keys = ("tool_call_id", "call_id", "tool_use_id", "toolUseId")
-        yield (
-            next((result[key] for key in keys if key in result), None),
-            result.get("name") or result.get("tool_name"),
-            result.get("content", result.get("output")),
-            bool(result.get("is_error") or result.get("error") or result.get("status") == "error"),
-        )
+def _blocks(message: dict[str, Any]) -> list[dict[str, Any]]:
+    return objects_in(message.get("content") or message.get("parts"))
+
+
+def _item_entry(item: dict[str, Any], role: str) -> dict[str, Any]:
+    """A tool built into the Responses API has no name, and its arguments stand in the item."""
+    if "name" in item:
+        return item
+    args = item.get("action") or {key: item[key] for key in ("queries", "code") if key in item}
+    return {**item, "name": role.removesuffix("_call"), "args": args}
+
+
+def _call_entries(message: dict[str, Any]) -> list[dict[str, Any]]:
+    """LangChain repeats its calls in several places, so the first place with any is read."""
+    for holder in objects_in([message, message.get("additional_kwargs")]):
+        listed = objects_in(first_of(holder, "tool_calls", "toolCalls"))
+        listed += objects_in(holder.get("invalid_tool_calls"))
+        if listed := listed or objects_in([holder.get("function_call")]):
+            return listed
+    return objects_in(
+        [b if b.get("type") in _CALL_BLOCKS else first_of(b, *_CALL_KEYS) for b in _blocks(message)]
+    )
