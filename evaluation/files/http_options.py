@@ -1,10 +1,12 @@
 """How to talk to an agent behind HTTP: the `[http]` settings. See docs/http-agents.md."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from evaluation.contracts import Name, Spec
+from evaluation.errors import EvalError
 
 Dialect = Literal["openai", "message", "langflow"]
 
@@ -34,3 +36,12 @@ class HttpOptions(Spec, frozen=True):
     shows_calls: bool | None = None
     max_reply_mb: Annotated[float, Meta(gt=0, le=4096)] = 16.0
     traces: TraceLookup | None = None
+
+
+def parse_headers(lines: Iterable[str]) -> dict[str, str]:
+    """From `--header 'Name: value'`. A faulty one is not shown, since it may hold a key."""
+    parts = [line.partition(":") for line in lines]
+    for number, (name, colon, _) in enumerate(parts, 1):
+        if not (colon and name.strip()):
+            raise EvalError(f"--header number {number} is not a header. Write 'Name: value'.")
+    return {name.strip(): value.strip() for name, _, value in parts}

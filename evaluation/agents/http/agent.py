@@ -1,0 +1,148 @@
+"""Runs a case's turns against an agent's chat endpoint."""
+
+import re
+import time
+from typing import Any
+
+from evaluation.agents.http.endpoint import NO_SUCH_ROUTE, Endpoint, unready_reason
+from evaluation.agents.http.exchange import Exchange
+from evaluation.agents.http.replies import read_reply
+from evaluation.agents.protocol import Observation, Request
+from evaluation.errors import AgentError, EvalError, InfraError
+from evaluation.files.http_options import HttpOptions
+from evaluation.models.http import Secrets, header_secrets
+from evaluation.plain import plain
+from evaluation.traces import Approval, ToolCall
+
+_DECISION = re.compile(r"\W*(?:(?P<yes>yes|y|approved?)|no|n|reject(ed)?|deny)(?![\w/-])", re.I)
+_FAILED_ENDINGS = {"length": "ran into its output limit", "error": "ended its reply with an error"}
+
+
+class HttpAgent:
+    def __init__(self, url: str, options: HttpOptions = HttpOptions()) -> None:  # noqa: B008 - frozen
+        self.options = options
+        self.endpoint = Endpoint(url, options)
+        keys = [*self.endpoint.client.keys, *_body_secrets(options.body)]
+        self.secrets = self.endpoint.client.secrets = Secrets(keys)
+
+    def __repr__(self) -> str:
+        return f"HttpAgent({self.endpoint.shown!r})"
+
+    def describe(self) -> dict[str, Any]:
+        options = self.options
+        config = {
+            "agent": self.endpoint.shown,
+            "stream": self.endpoint.streams,
+            "dialect": self.endpoint.dialect,
+            "model": options.model,
+            "body": self.secrets.mask_all(plain(options.body)) or None,
+            "shows_calls": options.shows_calls,
+        }
+        return {key: value for key, value in config.items() if value is not None}
+
+    def check(self) -> str:
+        """One line on the service's health, without running the agent."""
+        shown = self.endpoint.shown
+        try:
+            status, text = self.endpoint.health()
+        except InfraError as error:
+            raise EvalError(f"{error}. Start the agent, or check its URL and TLS.") from None
+        if status in NO_SUCH_ROUTE:
+            return f"{shown} answers, but has no /health route"
+        if reason := unready_reason(status, text):
+            fix = "Check token_env and headers." if status in (401, 403) else "See the agent's log."
+            raise EvalError(f"{shown} is not ready ({reason}). {fix}")
+        return f"{shown} is healthy"
+
+    def run(self, request: Request, seen: Observation) -> None:
+        run = _Run(self, request, seen)
+        for turn in request.turns:
+            if request.cancelled.is_set():
+                return
+            run.say(turn)
+
+    def close(self) -> None:
+        self.endpoint.client.close()
+
+
+class _Run:
+    """One conversation. All that reaches `seen` is masked, since a timeout may read it any time."""
+
+    def __init__(self, agent: HttpAgent, request: Request, seen: Observation) -> None:
+        self.agent, self.request, self.seen = agent, request, seen
+        self.messages: list[dict[str, Any]] = []
+        self.exchanges: list[Exchange] = []
+        self.started = time.monotonic()
+        self.next_note = 0.0
+
+    def say(self, turn: str) -> None:
+        """While a call awaits approval, a turn that starts with yes or no decides on it."""
+        seen, request = self.seen, self.request
+        fields: dict[str, Any] = {"seed": request.seed, "session_id": request.session_id}
+        threads = [exchange.thread_id for exchange in self.exchanges if exchange.thread_id]
+        fields |= {"thread_id": threads[-1]} if threads else {}
+        pending = self.exchanges[-1].pending if self.exchanges else []
+        decision = _DECISION.match(turn) if pending else None
+        if decision:
+            fields["approval"] = "yes" if decision["yes"] else "no"
+        else:
+            self.exchanges.append(Exchange(turn))
+        exchange = self.exchanges[-1]
+        self.messages.append({"role": "user", "content": turn})
+        seen.answer = ""
+        deadline = time.monotonic() + request.seconds_left()
+        headers = {"x-session-id": request.session_id}
+        try:
+            with self.agent.endpoint.chat(
+                self.messages, fields, deadline=deadline, headers=headers
+            ) as response:
+                for approval in pending if decision and response.status < 300 else ():
+                    approval.decision = "approved" if fields["approval"] == "yes" else "rejected"
+                read_reply(response, exchange, self.agent.secrets, self._on_event)
+        finally:
+            self._note_calls()
+        seen.answer = self.agent.secrets.mask(exchange.answer)
+        seen.add_usage(*exchange.usage)
+        self.messages.append({"role": "assistant", "content": exchange.answer})
+        if fault := _FAILED_ENDINGS.get(str(exchange.finish_reason)):
+            raise AgentError(f"the agent {fault} (finish_reason: {exchange.finish_reason})")
+
+    def _on_event(self, brought_calls: bool) -> None:
+        now = time.monotonic()
+        if self.seen.ttft_s is None and len(self.messages) == 1 and self.exchanges[0].has_begun:
+            self.seen.ttft_s = round(now - self.started, 4)
+        if brought_calls and now >= self.next_note:
+            self._note_calls()
+            # A runaway agent's thousands of calls must not be copied again for each new one.
+            spent = time.monotonic() - now
+            self.next_note = now + 10 * spent if spent > 0.02 else 0.0
+
+    def _note_calls(self) -> None:
+        so_far = Observation()
+        for exchange in self.exchanges:
+            so_far.add_calls([self._masked(call) for call in exchange.calls()])
+        sights = {exchange.sight for exchange in self.exchanges}
+        shows_calls = self.agent.options.shows_calls
+        sure = "shown" in sights if shows_calls is None else shows_calls
+        likely = shows_calls is None and not sure and None not in sights
+        self.seen.tool_calls = so_far.tool_calls if sure or likely else None
+        self.seen.calls_assumed = likely
+        self.seen.approvals = [
+            Approval(self._mask(approval.name), self._mask(approval.args), approval.decision)
+            for exchange in self.exchanges
+            for approval in exchange.approvals
+        ]
+
+    def _masked(self, call: ToolCall) -> ToolCall:
+        name, args, result, error = map(self._mask, (call.name, call.args, call.result, call.error))
+        return ToolCall(name, args, call.turn, result, error)
+
+    def _mask(self, value: Any) -> Any:
+        return self.agent.secrets.mask_all(plain(value))
+
+
+def _body_secrets(value: Any, name: str = "") -> list[str]:
+    if isinstance(value, dict):
+        return [key for field, item in value.items() for key in _body_secrets(item, field)]
+    named_as_key = re.search(r"(key|token|secret|password)$", name, re.IGNORECASE)
+    return [*header_secrets({name: value})] if named_as_key and isinstance(value, str) else []

@@ -1,0 +1,227 @@
+"""What an agent did about one prompt, from wherever its kit puts that in a reply."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
+from evaluation.messages import latest_exchange, read_conversation, role_of, text_of, tool_call
+from evaluation.plain import plain
+from evaluation.scorers.calls import read_args
+from evaluation.traces import Approval, ToolCall
+
+PAUSED = "pending_approval"
+
+_ANSWER_KEYS = ("answer", "response", "output", "content")
+
+
+class Exchange:
+    """One reply to a prompt, and one more after each decision on an approval.
+
+    `sight` is `shown` once a reply lists calls, or says that there were none. It is `likely`
+    when calls would usually have appeared, as in a stream.
+    """
+
+    def __init__(self, prompt: str) -> None:
+        self.prompt = prompt
+        self.sight: Literal["shown", "likely"] | None = None
+        self.approvals: list[Approval] = []
+        self.thread_id: Any = None
+        self._log = CallLog()
+        self._history: list[ToolCall] = []
+        self._listed: list[ToolCall] = []
+        self.begin_reply()
+
+    def begin_reply(self) -> None:
+        self.finish_reason: Any = None
+        self.usage: tuple[int | None, int | None] = (None, None)
+        self.trace_id: Any = None
+        self.has_begun = False
+        self._pieces: list[str] = []
+        self._text_is_old = False
+
+    @property
+    def answer(self) -> str:
+        return whole_text(self._pieces)
+
+    @property
+    def pending(self) -> list[Approval]:
+        return [approval for approval in self.approvals if approval.decision == "pending"]
+
+    def calls(self, traced: list[ToolCall] | None = None) -> list[ToolCall]:
+        """The calls that were made, which one that was not approved is not."""
+        shown = merged(merged(self._history, self._log.calls()), self._listed)
+        refused = [approval for approval in self.approvals if approval.decision != "approved"]
+        approved = [ToolCall(a.name, a.args) for a in self.approvals if a.decision == "approved"]
+        made = without(merged(traced or [], shown), refused)
+        return merged(made, [call for call in approved if call.name])
+
+    def take_event(self, event: dict[str, Any]) -> bool:
+        """Note one streamed event. Says whether it brought a call or a result."""
+        self.sight = self.sight or "likely"
+        choice = _first_choice(event)
+        delta = _mapping(choice.get("delta"))
+        known = len(self._log)
+        is_result = role_of(delta) == "tool"
+        if is_result:
+            self._log.add_result(delta)
+            self._text_is_old, self.finish_reason = True, None
+        elif delta:
+            self._take_delta(delta)
+        elif message := _mapping(choice.get("message")):
+            self._take_message(message)
+        if len(self._log) > known:
+            self.sight = "shown"
+        listed = self._take_extras(event, choice)
+        return is_result or listed or len(self._log) > known
+
+    def take_body(self, body: dict[str, Any]) -> bool:
+        """Note a whole reply. Says whether it is a chat reply at all."""
+        choice = _first_choice(body)
+        message = _mapping(choice.get("message")) or _mapping(body.get("message"))
+        messages = _mappings(body.get("messages"))
+        keys = [key for key in _ANSWER_KEYS if isinstance(body.get(key), str)]
+        if message:
+            self._take_message(message)
+        elif messages:
+            self._pieces = [self._take_history(messages, complete=False)]
+        elif flow := _langflow_message(body):
+            self._take_langflow(flow)
+        elif keys:
+            self._pieces = [body[keys[0]]]
+        else:
+            return False
+        self._take_extras(body, choice)
+        # A paused reply names its one call, which says nothing of whether others would be shown.
+        if self.finish_reason != PAUSED and _call_entries(message):
+            self.sight = "shown"
+        elif self.finish_reason != PAUSED and message.get("tool_calls") == []:
+            self.sight = self.sight or "likely"
+        return True
+
+    def end_reply(self) -> None:
+        if self.finish_reason != PAUSED:
+            return
+        asked: list[ToolCall] = []
+        for start in (0, -1):  # The request is the whole text, or comes after some prose.
+            if request := read_args(whole_text(self._pieces[start:])):
+                asked = _requested_calls(request)
+                del self._pieces[start:]
+                break
+        unanswered = [call for call in self._history if call.result is None]
+        asked = self._log.pause(asked or unanswered) or [ToolCall("")]
+        self.approvals += [Approval(call.name, call.args) for call in asked]
+
+    def _take_delta(self, delta: dict[str, Any]) -> None:
+        text, entries = text_of(delta.get("content") or delta.get("refusal")), _call_entries(delta)
+        if text:
+            if self._text_is_old:  # What was said on the way to a tool is not the answer.
+                self._pieces, self._text_is_old = [], False
+            self._pieces.append(text)
+        if entries:
+            self._log.add(entries)
+        if text or entries or delta.get("reasoning_content") or delta.get("reasoning"):
+            self.has_begun = True
+            self.finish_reason = PAUSED if self.finish_reason == PAUSED else None
+
+    def _take_message(self, message: dict[str, Any]) -> None:
+        self._pieces = [text_of(message.get("content") or message.get("refusal"))]
+        self._log.add([{**entry, "index": n} for n, entry in enumerate(_call_entries(message))])
+
+    def _take_extras(self, reply: dict[str, Any], choice: dict[str, Any]) -> bool:
+        """What may stand beside the text, in a body or in an event. Says whether calls did."""
+        self.thread_id = reply.get("thread_id") or self.thread_id
+        self.trace_id = reply.get("trace_id") or self.trace_id
+        reason = choice.get("finish_reason") or reply.get("finish_reason")
+        if reason and self.finish_reason != PAUSED:
+            self.finish_reason = reason
+            self._text_is_old |= reason == "tool_calls"
+            self._log.end_turn()
+        if usage := _mapping(reply.get("usage")):
+            self.usage = _count(usage, "prompt", "input"), _count(usage, "completion", "output")
+        context = reply.get("context") or _mapping(choice.get("message")).get("context")
+        if context:
+            self._take_history(_mappings(context), complete=True)
+        tools = "tools" if reply.get("object") == "mcp.tool_usage" else "tool_calls"
+        lists = [reply[k] for k in ("tool_invocations", tools) if isinstance(reply.get(k), list)]
+        if lists:
+            self._list(max(lists, key=len))
+        return bool(context or lists)
+
+    def _take_history(self, messages: list[dict[str, Any]], *, complete: bool) -> str:
+        conversation = read_conversation(latest_exchange(messages, self.prompt))
+        self._history = merged(conversation.calls, self._history)
+        if conversation.calls or (complete and conversation.replies):
+            self.sight = "shown"
+        elif conversation.replies:
+            self.sight = self.sight or "likely"
+        return conversation.answer
+
+    def _take_langflow(self, message: dict[str, Any]) -> None:
+        message = _mapping(message.get("data")) | {k: v for k, v in message.items() if v}
+        self._pieces = [text_of(message.get("text"))]
+        self.sight = "likely"
+        if blocks := list(_tool_blocks(message.get("content_blocks"))):
+            self._list(blocks)
+
+    def _list(self, entries: list[Any]) -> None:
+        self.sight = "shown"
+        self._listed += [_listed_call(entry) for entry in entries]
+
+
+def _listed_call(entry: Any) -> ToolCall:
+    if not isinstance(entry, dict):
+        return ToolCall(str(entry))
+    spelled = {"name": entry.get("tool_name") or entry.get("tool"), **entry}
+    for key in ("tool_input", "tool_args"):
+        spelled |= {"args": entry[key]} if key in entry else {}
+    call = tool_call(plain(spelled))
+    call.result = entry.get("result", entry.get("output"))
+    if entry.get("is_error") or entry.get("error"):
+        call.error = entry.get("error") or call.result or "the tool failed"
+    return call
+
+
+def _requested_calls(request: dict[str, Any]) -> list[ToolCall]:
+    entries = _mappings(request.get("action_requests") or request.get("tool_calls")) or [request]
+    return [call for call in map(_listed_call, entries) if call.name]
+
+
+def _langflow_message(body: dict[str, Any]) -> dict[str, Any]:
+    messages = (
+        _mapping(_mapping(output.get("results")).get("message"))
+        for run in _mappings(body.get("outputs"))
+        for output in _mappings(run.get("outputs"))
+    )
+    return next(filter(None, messages), {})
+
+
+def _tool_blocks(blocks: Any) -> Iterator[dict[str, Any]]:
+    for block in _mappings(blocks):
+        if block.get("type") == "tool_use":
+            yield block
+        else:
+            yield from _tool_blocks(block.get("contents"))
+
+
+def _call_entries(message: dict[str, Any]) -> list[dict[str, Any]]:
+    old_form = _mapping(message.get("function_call"))
+    return _mappings(message.get("tool_calls")) or ([old_form] if old_form else [])
+
+
+def _first_choice(reply: dict[str, Any]) -> dict[str, Any]:
+    return next(
+        (choice for choice in _mappings(reply.get("choices")) if not choice.get("index")), {}
+    )
+
+
+def _count(usage: dict[str, Any], *names: str) -> int | None:
+    counts = (usage.get(f"{name}_tokens") for name in names)
+    return next((count for count in counts if type(count) is int and 0 <= count < 2**40), None)
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _mappings(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
