@@ -49,6 +49,7 @@ class RunScore(Struct, kw_only=True, gc=False):
     planned_trials: int | None = None
     calls: int | None = None
     duplicate_calls: int | None = None
+    back_to_back: int | None = None
     latency_s: float | None = None
     tokens: int | None = None
     cost: float | None = None

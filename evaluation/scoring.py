@@ -18,7 +18,7 @@ NO_CALL_SHOWN = (
     "shows_calls = true under [http]; if not, look them up with [http.traces]. Then run it again."
 )
 
-_RESERVED = frozenset({"pass_rate", "duplicate_calls", "tokens", "cost"})
+_RESERVED = frozenset({"pass_rate", "any_repeat", "back_to_back_repeat", "tokens", "cost"})
 
 
 def score_traces(
@@ -95,6 +95,7 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
             if not advisory and not (reached and score.measured):
                 failed += (name,)
     trace, seen = run.trace, run.calls is not None
+    duplicates, back_to_back = run.needless_repeats() if seen else (None, None)
     tokens, cost = _spending(trace, suite)
     return RunScore(
         case_id=run.case.id,
@@ -109,7 +110,8 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         input_changed=not trace.was_asked(run.case.turns),
         planned_trials=trace.planned_trials,
         calls=len(run.calls or ()) if seen else None,
-        duplicate_calls=sum(run.excess(group, 1) for group in run.repeats) if seen else None,
+        duplicate_calls=duplicates,
+        back_to_back=back_to_back,
         latency_s=trace.latency_s,
         tokens=tokens,
         cost=cost,

@@ -63,7 +63,7 @@ def test_repeats_that_no_score_minds_are_caught():
         suite(contract={"max_tool_calls": 9}), [trace(i, "look", "look") for i in IDS], runs()
     )
     assert report.verdict == "regression"
-    assert "duplicate_calls +1" in report.problems[0]
+    assert "any_repeat +1, back_to_back_repeat +1" in report.problems[0]
 
 
 def test_line_order_changes_nothing():

@@ -19,11 +19,17 @@ def measures_of(scored: ScoredTraces, also_test: Sequence[str]) -> list[Measure]
     return [
         Measure("pass_rate", lambda run: float(run.passed)),
         *(Measure(name, _score_of(name)) for name in scored.kinds),
-        # One needless repeat barely moves a score, and other noise drowns it. This has little.
-        Measure("duplicate_calls", lambda run: run.duplicate_calls, is_score=False),
+        # One needless repeat barely moves a score, and other noise drowns it. These have little:
+        # they are shares of runs rather than counts, which one long loop would swamp.
+        Measure("any_repeat", lambda run: _any(run.duplicate_calls), is_score=False),
+        Measure("back_to_back_repeat", lambda run: _any(run.back_to_back), is_score=False),
         Measure("tokens", lambda run: run.tokens, is_score=False, tested="tokens" in also_test),
         Measure("cost", lambda run: run.cost, is_score=False, tested="cost" in also_test),
     ]
+
+
+def _any(count: int | None) -> float | None:
+    return None if count is None else float(count > 0)
 
 
 def _score_of(name: str) -> Callable[[RunScore], float | None]:

@@ -1,6 +1,7 @@
 """A contract and a trace, with the work that several scorers share done once."""
 
 from collections.abc import Callable, Hashable
+from itertools import pairwise
 from typing import NamedTuple
 
 from evaluation.contracts import Case
@@ -29,6 +30,15 @@ class Evidence:
     def excess(self, group: list[Call], free: int) -> int:
         """How many of these identical calls go beyond `free`, and beyond what is required."""
         return max(0, len(group) - max(free, sum(call.number in self.paired for call in group)))
+
+    def needless_repeats(self) -> tuple[int, int]:
+        """Repeated calls that the contract does not require, and how many came back to back."""
+        needless = adjacent = 0
+        for group in self.repeats:
+            excess = self.excess(group, 1)
+            needless += excess
+            adjacent += min(excess, sum(b.number == a.number + 1 for a, b in pairwise(group)))
+        return needless, adjacent
 
 
 class Scorer(NamedTuple):
