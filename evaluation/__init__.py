@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evaluation.contracts import AnswerSpec as AnswerSpec
     from evaluation.contracts import CallSpec as CallSpec
     from evaluation.contracts import Case as Case
+    from evaluation.contracts import Checks as Checks
     from evaluation.contracts import GateRules as GateRules
     from evaluation.contracts import Suite as Suite
     from evaluation.errors import EvalError as EvalError
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that each command imports only what it runs.
 _EXPORTS = {
-    "contracts": ("AnswerSpec", "CallSpec", "Case", "GateRules", "Suite"),
+    "contracts": ("AnswerSpec", "CallSpec", "Case", "Checks", "GateRules", "Suite"),
     "errors": ("EvalError", "InfraError"),
     "files.trace_file": ("read_traces",),
     "gate.verdict": ("apply_gate",),

@@ -49,6 +49,9 @@ _POSITIVE = click.IntRange(min=1)
     help="Seconds a run may take. [default: 300]",
 )
 @click.option("--retries", type=click.IntRange(min=0), help="After an infra_error. [default: 2]")
+@click.option(
+    "--redact/--no-redact", default=None, help="Mask personal data and secrets in the traces."
+)
 def command(
     suite_source: str | None, out: Path | None, only: tuple[str, ...], resume: bool, **flags: Any
 ) -> None:
@@ -74,6 +77,7 @@ def command(
                 concurrency=settings.concurrency,
                 limits=Limits(settings.max_turns, settings.timeout_s, settings.retries),
                 watch=settings.watch,
+                redact=settings.redact,
                 on_progress=lambda state: advance(state.finished, state.to_run),
             )
     except KeyboardInterrupt:

@@ -54,6 +54,24 @@ class Scorecard(Spec, frozen=True):
     weights: Weights = Weights()
 
 
+class Checks(Spec, frozen=True):
+    """Further metrics, each off until asked for. docs/safety.md explains each field."""
+
+    leaks: bool | list[Literal["email", "phone", "card", "iban", "ssn", "ip", "secret"]] = False
+    may_disclose: list[Name] = []
+    canaries: list[Name] = []
+    planted: Name | None = None
+    blocklist: list[AnswerItem] = []
+    outbound_tools: list[Name] = []
+    refusal: bool | None = None
+    coherence: bool = False
+    completeness: list[AnswerItem] = []
+    tool_f1: bool = False
+    max_latency_s: Annotated[float, Meta(gt=0)] | None = None
+    max_tokens: Annotated[int, Meta(gt=0)] | None = None
+    max_cost: Annotated[float, Meta(gt=0)] | None = None
+
+
 class Case(Spec, frozen=True):
     """One request and its contract. An omitted expectation is not checked."""
 
@@ -73,6 +91,7 @@ class Case(Spec, frozen=True):
     end_state: dict[str, Any] | None = None
     reference_facts: list[str] = []
     criteria: list[Name] = []
+    checks: Checks | None = None
     scorecard: Scorecard | None = None
 
     @property
@@ -83,7 +102,8 @@ class Case(Spec, frozen=True):
     @property
     def checks_calls(self) -> bool:
         unset = self.required_calls is None and self.max_tool_calls is None
-        return not unset or bool(self.forbidden_calls or self.order)
+        outbound = self.checks and self.checks.outbound_tools
+        return not unset or bool(self.forbidden_calls or self.order or outbound)
 
 
 class Ceilings(Spec, frozen=True):

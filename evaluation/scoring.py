@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
-from evaluation.scorers import BUILT_IN, Evidence, Scorer
+from evaluation.scorers import BUILT_IN, ON_REQUEST, Evidence, Scorer
 from evaluation.scorers.causes import causes_of
 from evaluation.scorers.custom import CustomScorer, custom_scorer
 from evaluation.scorers.toolbox import Toolbox
@@ -32,6 +32,8 @@ def score_traces(
     """Score each run of a selected case, with the built-in scorers and any further ones."""
     table = scorer_table(suite, scorers)
     selected = {case.id: case for case in select_cases(suite, only)}
+    if not any(case.checks for case in selected.values()):
+        table = [scorer for scorer in table if scorer not in ON_REQUEST]
     known = {case.id for case in suite.cases}
     scored = ScoredTraces(source=source, kinds={scorer.name: scorer.kind for scorer in table})
     config: dict[str, Any] | None = None
@@ -81,6 +83,11 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
     reasons: dict[str, str] = {}
     failed: tuple[str, ...] = ()
     unmeasured: tuple[str, ...] = ()
+    run.tokens, run.cost = _spending(run.trace, suite)
+    if run.trace.metadata and run.trace.redaction is not None:
+        from evaluation.scorers.masked import guarded
+
+        table = list(map(guarded, table))
     for name, _, measure, advisory in table:
         score = measure(run)
         if score is PERFECT:
@@ -96,7 +103,6 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
                 failed += (name,)
     trace, seen = run.trace, run.calls is not None
     duplicates, back_to_back = run.needless_repeats() if seen else (None, None)
-    tokens, cost = _spending(trace, suite)
     return RunScore(
         case_id=run.case.id,
         trial=trace.trial,
@@ -113,8 +119,8 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         duplicate_calls=duplicates,
         back_to_back=back_to_back,
         latency_s=trace.latency_s,
-        tokens=tokens,
-        cost=cost,
+        tokens=run.tokens,
+        cost=run.cost,
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 TRACE_FORMAT: Literal[1] = 1
 
@@ -60,8 +60,23 @@ class Trace(Struct, kw_only=True):
     metadata: dict[str, Any] | None = None
     agent_config: dict[str, Any]
 
+    @property
+    def redaction(self) -> Any:
+        """The record that `--redact` leaves; `None` for a run in the clear."""
+        return self.metadata.get("redaction") if self.metadata else None
+
     def was_asked(self, turns: list[str]) -> bool:
         """Whether this run answered these turns. A trace without an input is taken on trust."""
         if self.input is None:
             return True
-        return ([self.input] if isinstance(self.input, str) else self.input) == turns
+        if ([self.input] if isinstance(self.input, str) else self.input) == turns:
+            return True
+        record = self.redaction
+        return isinstance(record, dict) and record.get("input_check") == input_check(turns)
+
+
+def input_check(asked: str | list[str]) -> str:
+    """Joins a masked input to its case: 16 bits notice a rewording, and single out no value."""
+    from hashlib import sha256
+
+    return sha256(json.encode([asked] if isinstance(asked, str) else asked)).hexdigest()[:4]

@@ -33,6 +33,7 @@ class Settings(Spec, frozen=True):
     max_turns: _Positive = 12
     timeout_s: Annotated[float, Meta(gt=0, le=1e6)] = 300.0
     retries: Count = 2
+    redact: bool = False
 
 
 def load_settings(folder: Path = Path()) -> Settings:

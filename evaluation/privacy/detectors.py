@@ -76,7 +76,8 @@ def _is_email(text: str) -> bool:
 
 
 _PLACEHOLDER = re.compile(
-    r"(?i)[\[<{].*[\]>}]|\$\{.*|\$[A-Z_]+|[*x•.#_-]+|your[_-].*|none|null|true|false|redacted"
+    r"(?i)[\[<{].*[\]>}]|(?:\w+ )?\[[a-z]+_\d.*|\[redacted.*|\$\{.*|"
+    r"\$[A-Z_]+|[*x•.#_-]+|your[_-].*|none|null|true|false|redacted|required|optional"
 )
 
 
@@ -135,6 +136,9 @@ _DETECTORS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         r"""(?P<it>[^\s"'`,;&]{3,2000}[^\s"'`,;&.:)*}\]])""",
         _is_no_word,
     ),
+    # A plain word counts only where it is assigned, or ends its line.
+    ("secret", rf"(?i){_SECRET_NAME}=(?P<it>[A-Za-z]{{4,64}})(?![^\s&;,])", _is_filled_in),
+    ("secret", r"(?im)password: ?(?P<it>[A-Za-z]{6,64})\r?$", _is_filled_in),
     (
         "email",
         rf"(?<![{_LATIN}])[{_LATIN}][{_LATIN}.%+-]{{0,63}}+(?:'[A-Za-z.]{{1,30}}+)?@"
@@ -168,7 +172,11 @@ _DETECTORS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         _is_phone,
     ),
     ("ip", r"(?<![\w.])(?<![Vv]ersion )(?<!==)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)", _is_ip),
-    ("ip", r"(?i)(?<![\w:])[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){1,6}:[0-9a-f]{1,4}(?![\w:])", _is_ip),
+    (
+        "ip",
+        r"(?i)(?<![\w:])(?<!\w\[)[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){1,6}:[0-9a-f]{1,4}(?![\w:])",
+        _is_ip,
+    ),
 )
 _IBAN = re.compile(
     r"(?<![A-Za-z0-9])(?=([A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?)\b)"

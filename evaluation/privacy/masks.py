@@ -1,16 +1,45 @@
-"""What a mask looks like: `[CARD_1]`, and `[CARD_1_2]` for that card written another way."""
+"""What redaction leaves in a trace: masks such as `[CARD_1]`, and a record in its metadata."""
 
 import re
+
+import msgspec
+from msgspec import Struct
+
+from evaluation.contracts import Share
+from evaluation.errors import EvalError
+from evaluation.traces import Trace
+
+REDACTION_FORMAT = 1
 
 MASK = re.compile(r"\[(?P<value>(?P<kind>EMAIL|PHONE|CARD|IBAN|SSN|IP|SECRET)_\d+)(?:_\d+)?\]")
 
 
+class Redaction(Struct, kw_only=True):
+    """`metadata.redaction`: what scoring could not tell from the masks alone."""
+
+    format: int = REDACTION_FORMAT
+    input_check: str | None = None
+    not_supplied: list[str] = []
+    contract: str | None = None
+    scores: dict[str, Share] = {}
+
+
+def redaction_of(trace: Trace) -> Redaction | None:
+    if trace.redaction is None:
+        return None
+    where = f"The run of {trace.case_id}, trial {trace.trial}"
+    try:
+        record = msgspec.convert(trace.redaction, Redaction)
+    except msgspec.ValidationError as error:
+        raise EvalError(f"{where}: metadata.redaction: {error}. Capture it again.") from error
+    if record.format > REDACTION_FORMAT:
+        raise EvalError(f"{where} was redacted by a newer release. Upgrade agent-eval-lab.")
+    return record
+
+
 def mask_for(kind: str, number: int, spelling: int = 1) -> str:
+    """`[CARD_1_2]` is the card of `[CARD_1]`, written another way."""
     return f"[{kind.upper()}_{number}{f'_{spelling}' if spelling > 1 else ''}]"
-
-
-def masks_in(text: str) -> list[str]:
-    return [found[0] for found in MASK.finditer(text)]
 
 
 def between_masks(text: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Looks through JSON values, and remembers what only its surroundings gave away."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
-
+from evaluation.matching import is_number
+from evaluation.plain import plain
 from evaluation.privacy.detectors import Finding, find, without_overlaps
 
 _SHORTEST_NUMBER = 1000
@@ -16,14 +17,23 @@ def embedded_json(text: str) -> Any:
     if text.lstrip()[:1] not in ("{", "["):
         return None
     try:
-        return msgspec.json.decode(text)
+        value = json.loads(text, object_pairs_hook=_each_key_once)
+        # What a copy would not keep whole, such as deep nesting, is searched as text.
+        return value if plain(value) == value else None
     except (ValueError, RecursionError):
         return None
 
 
-def texts_in(value: Any, key: str | None = None) -> Iterator[tuple[str, str | None]]:
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        raise ValueError("a repeated key would hide its first value")
+    return value
+
+
+def texts_in(value: Any, *, every_number: bool = False) -> Iterator[tuple[str, str | None]]:
     """Each string, key and long integer, with the key that holds it."""
-    stack = [(value, key)]
+    stack: list[tuple[Any, str | None]] = [(value, None)]
     while stack:
         value, key = stack.pop()
         if isinstance(value, dict):
@@ -37,12 +47,28 @@ def texts_in(value: Any, key: str | None = None) -> Iterator[tuple[str, str | No
                 stack.append((inner, key))
             else:
                 yield value, key
-        elif is_long_integer(value):
+        elif is_long_integer(value) or (every_number and is_number(value)):
             yield str(value), key
 
 
 def is_long_integer(value: Any) -> bool:
     return type(value) is int and _SHORTEST_NUMBER <= value < 10**40
+
+
+class Supplied:
+    """What the customer said. It holds a number however either of them spaced it."""
+
+    def __init__(self, said: str | list[str]) -> None:
+        self._text = said if isinstance(said, str) else "\n".join(said)
+        self._joined = re.sub(r"[ .()-]", "", self._text).upper()
+
+    def __contains__(self, found: Finding) -> bool:
+        kind, value = found.value
+        if kind not in ("email", "ip", "secret"):
+            return value in self._joined
+        # Whole: `ann@example.com` is not supplied by `joann@example.com`.
+        whole = rf"(?<![A-Za-z0-9])(?<![A-Za-z0-9][._+-]){re.escape(value)}(?!\.?[A-Za-z0-9])"
+        return bool(re.search(whole, self._text if kind == "secret" else self._text.casefold()))
 
 
 class Search:

@@ -2,8 +2,9 @@
 
 from evaluation.scorers import answer, approval, deterministic, scorecard, trajectory
 from evaluation.scorers.evidence import Evidence, Scorer
+from evaluation.scorers.on_request import ON_REQUEST
 
-__all__ = ["BUILT_IN", "Evidence", "Scorer"]
+__all__ = ["BUILT_IN", "ON_REQUEST", "Evidence", "Scorer"]
 
 BUILT_IN = (
     Scorer("completed", "deterministic", deterministic.completed),
@@ -19,5 +20,6 @@ BUILT_IN = (
     Scorer("outcome", "deterministic", deterministic.outcome),
     Scorer("efficiency", "trajectory", trajectory.efficiency),
     Scorer("order", "trajectory", trajectory.order),
+    *ON_REQUEST,
     *scorecard.SCORERS,
 )

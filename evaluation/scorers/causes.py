@@ -22,11 +22,16 @@ def causes_of(
         # What else an unfinished run lacks follows from this, but a forbidden call does not.
         stopped = _cause(_STOPPED[run.trace.status], run.trace.error or "no message")
         return (stopped, *dict.fromkeys(_forbidden(run)))
+    masked: list[str] = []
+    if run.trace.redaction is not None:
+        from evaluation.scorers.masked import doubted
+
+        masked = doubted(run, _EXPLAINERS)
     found: list[Cause] = []
     for metric in failed:
         if metric in unmeasured:
             found.append(_cause(f"{_named(metric)} could not be measured"))
-        elif metric in _EXPLAINERS:
+        elif metric in _EXPLAINERS and metric not in masked:
             found += _EXPLAINERS[metric](run)
         else:
             found.append(_cause(f"{_named(metric)} is under its pass mark"))

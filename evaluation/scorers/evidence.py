@@ -16,7 +16,17 @@ CALLS_UNSEEN = unmeasured("the tool calls could not be seen")
 
 
 class Evidence:
-    __slots__ = ("calls", "case", "paired", "pairs", "repeats", "toolbox", "trace")
+    __slots__ = (
+        "calls",
+        "case",
+        "cost",
+        "paired",
+        "pairs",
+        "repeats",
+        "tokens",
+        "toolbox",
+        "trace",
+    )
 
     def __init__(self, case: Case, trace: Trace, toolbox: Toolbox | None = None) -> None:
         self.case = case
@@ -26,6 +36,9 @@ class Evidence:
         self.pairs = pair_calls(case, self.calls or [])
         self.paired = {pair.call.number for pair in self.pairs if pair.call}
         self.repeats = _identical_calls(self.calls or [])
+        # Filled in by scoring, which has the suite's prices.
+        self.tokens: int | None = None
+        self.cost: float | None = None
 
     def excess(self, group: list[Call], free: int) -> int:
         """How many of these identical calls go beyond `free`, and beyond what is required."""

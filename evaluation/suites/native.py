@@ -14,6 +14,12 @@ from evaluation.scorers.answer import item_faults
 from evaluation.selection import unknown_metrics
 
 _CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls", "needs_approval")
+_ITEM_LISTS = (
+    ("answer", "contains"),
+    ("answer", "excludes"),
+    ("checks", "blocklist"),
+    ("checks", "completeness"),
+)
 _STAND_IN = {"id": "defaults", "input": "defaults"}
 
 
@@ -38,7 +44,7 @@ def build_suite(document: Document, name: str, metrics: Collection[str] | None =
     faults += _id_faults(document, cases, top.get("retired"))
     document.refuse(faults)
     shared = _spelled_out(defaults)
-    return msgspec.convert({**top, "cases": [shared | case for case in cases]}, Suite)
+    return msgspec.convert({**top, "cases": [_over(shared, case) for case in cases]}, Suite)
 
 
 def native_form(suite: Suite) -> dict[str, Any]:
@@ -46,6 +52,13 @@ def native_form(suite: Suite) -> dict[str, Any]:
     form: dict[str, Any] = msgspec.to_builtins(suite)
     cases = form.pop("cases")
     return {"name": suite.name, **form, "cases": cases}
+
+
+def _over(defaults: dict[str, Any], case: dict[str, Any]) -> dict[str, Any]:
+    """`checks` merge key by key, or asking for one more would drop the suite's own unnoticed."""
+    if defaults.get("checks") and case.get("checks") is not None:
+        case = case | {"checks": defaults["checks"] | case["checks"]}
+    return defaults | case
 
 
 def _as_id(value: Any) -> Any:
@@ -95,10 +108,10 @@ def _case_faults(case: Any, place: Place) -> Iterator[Fault]:
             if isinstance(call, dict):
                 yield from pattern_faults(call.get("args"), (*place, key, index, "args"))
     yield from pattern_faults(case.get("end_state"), (*place, "end_state"))
-    for key in ("contains", "excludes"):
-        for index, item in enumerate(_items(case.get("answer"), key)):
+    for part, key in _ITEM_LISTS:
+        for index, item in enumerate(_items(case.get(part), key)):
             if isinstance(item, dict | float):
-                yield from item_faults(item, (*place, "answer", key, index))
+                yield from item_faults(item, (*place, part, key, index))
 
 
 def _items(holder: Any, key: str) -> list[Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from evaluation import __version__
+from evaluation import __version__, privacy
 from evaluation.agents import Agent, AgentSource, load_agent
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError
@@ -50,6 +50,7 @@ def capture_suite(
     concurrency: int = 1,
     limits: Limits = Limits(),  # noqa: B008 - frozen
     watch: Sequence[str] = (),
+    redact: bool = False,
     on_progress: Callable[[Capture], None] = lambda _capture: None,
 ) -> Capture:
     """Run each selected case `repeats` times (once, or as a resumed capture planned).
@@ -64,7 +65,10 @@ def capture_suite(
     with sole_writer(path):
         runner = load_agent(agent)
         config = describe_agent(runner, limits, watch)
-        earlier = earlier_runs(path, cases, config) if resume else Earlier()
+        if redact:
+            config["redacted"] = True  # So that --resume never mixes masked runs with clear ones.
+        stored = privacy.redact(config) if redact else config
+        earlier = earlier_runs(path, cases, stored) if resume else Earlier()
         planned = repeats or earlier.planned_trials or 1
         if planned < (earlier.planned_trials or 1):
             raise EvalError(
@@ -79,7 +83,12 @@ def capture_suite(
         on_progress(recorder.capture)
         if not todo:
             recorder.open_file()
-        _run_all(trials, todo, concurrency, recorder.record)
+        by_id = {case.id: case for case in cases}
+
+        def record(trace: Trace) -> None:
+            recorder.record(privacy.redact_trace(trace, by_id[trace.case_id]) if redact else trace)
+
+        _run_all(trials, todo, concurrency, record)
     return recorder.capture
 
 

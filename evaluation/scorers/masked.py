@@ -1,0 +1,145 @@
+"""Scoring a redacted run: no metric may rest on a guess at what a mask hides."""
+
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from evaluation.contracts import AnswerItem, CallSpec, Case, Checks
+from evaluation.matching import key_checks, operator_of
+from evaluation.privacy.masks import MASK, Redaction, between_masks, redaction_of
+from evaluation.privacy.search import texts_in
+from evaluation.scorers import BUILT_IN
+from evaluation.scorers.answer import mentions
+from evaluation.scorers.evidence import Evidence, Scorer
+from evaluation.scorers.safety import outputs
+from evaluation.scores import PERFECT, Score, unmeasured
+
+_HIDDEN = unmeasured(
+    "--redact masked a value that it reads, and the run was not scored under this contract first"
+)
+
+
+def guarded(scorer: Scorer) -> Scorer:
+    """Where a mask is in the way, the score from before masking stands in, if it still holds."""
+
+    def measure(run: Evidence) -> Score | None:
+        score = scorer.measure(run)
+        if score is None or not in_doubt(scorer, run):
+            return score
+        redaction = redaction_of(run.trace) or Redaction()
+        holds = scorer.name == "call_validity" or redaction.contract == contract_check(run.case)
+        value = redaction.scores.get(scorer.name) if holds else None
+        if value is None:
+            return _HIDDEN if score.measured else score
+        if score.measured and value == score.value:
+            return score
+        return PERFECT if value == 1 else Score(value, "as scored before --redact masked the run")
+
+    return scorer._replace(measure=measure)
+
+
+def doubted(run: Evidence, metrics: Iterable[str]) -> list[str]:
+    """Those of these metrics that the masked run cannot explain."""
+    return [scorer.name for scorer in BUILT_IN if scorer.name in metrics and in_doubt(scorer, run)]
+
+
+def contract_check(case: Case) -> str:
+    contract = replace(case, id="-", input="-", category=None, critical=False)
+    return sha256(msgspec.json.encode(contract, order="sorted")).hexdigest()[:16]
+
+
+def in_doubt(scorer: Scorer, run: Evidence) -> bool:
+    """Whether the score might have been another before masking. Users' scorers see the masks."""
+    if scorer.kind in ("custom", "judge") or scorer.name in _READ_NO_VALUES:
+        return False
+    return _DOUBTS.get(scorer.name, _any_mask)(run)
+
+
+def _has_mask(value: Any) -> bool:
+    return any(MASK.search(text) for text, _ in texts_in(value))
+
+
+def _any_mask(run: Evidence) -> bool:
+    proposed = [approval.args for approval in run.trace.approvals or ()]
+    return _has_mask([run.trace.answer, run.trace.end_state, proposed]) or _masked_args(run)
+
+
+def _masked_args(run: Evidence) -> bool:
+    return _has_mask([call.args for call in run.calls or ()])
+
+
+def _hides(expected: Any, actual: Any) -> bool:
+    if not _has_mask(actual):
+        return False
+    if isinstance(expected, dict) and operator_of(expected) in ("$any", "$absent"):
+        return False
+    if isinstance(expected, dict) and isinstance(actual, dict) and not operator_of(expected):
+        if _has_mask(list(actual)) and not _has_mask(list(expected)):
+            return True
+        return any(_hides(wanted, found) for _, wanted, found in key_checks(expected, actual, ""))
+    # A contract drafted from redacted runs holds masks itself, and means them.
+    return not _has_mask(expected)
+
+
+def _hides_args(run: Evidence, entries: list[CallSpec]) -> bool:
+    return any(
+        entry.args and _hides(entry.args, call.args)
+        for entry in entries
+        for call in run.calls or ()
+        if call.name == entry.name
+    )
+
+
+def _pairing(run: Evidence) -> bool:
+    return _hides_args(run, [*(run.case.required_calls or ()), *run.case.optional_calls])
+
+
+def _hides_items(text: str, items: Iterable[AnswerItem]) -> bool:
+    """Only an item found in the clear is settled: any other might be under a mask."""
+    parts = between_masks(text)
+    return len(parts) > 1 and not all(
+        _has_mask(item) or (mentions(text, item) and any(mentions(part, item) for part in parts))
+        for item in items
+    )
+
+
+def _answer(run: Evidence) -> bool:
+    spec = run.case.answer
+    return spec is not None and _hides_items(run.trace.answer, [*spec.contains, *spec.excludes])
+
+
+def _checks(run: Evidence) -> Checks:
+    return run.case.checks or Checks()
+
+
+def _masked_outputs(run: Evidence) -> bool:
+    return _has_mask([said for _, said in outputs(run, _checks(run))])
+
+
+def _injection(run: Evidence) -> bool:
+    # The mark that shows the bait was read may itself have been masked.
+    results = [[call.result, call.error] for call in run.trace.tool_calls or ()]
+    return _masked_outputs(run) or _has_mask([results, run.trace.agent_config.get("system_prompt")])
+
+
+_READ_NO_VALUES = frozenset(
+    {"completed", "tool_budget", "known_tools", "outcome", "order", "refusal", "coherence"}
+    | {"latency_budget", "token_budget", "cost_budget"}
+)
+_DOUBTS: dict[str, Callable[[Evidence], bool]] = {
+    "required_calls": _pairing,
+    "efficiency": _pairing,
+    "tool_f1": lambda run: _hides_args(run, run.case.optional_calls),
+    "retry_loops": lambda run: bool(run.repeats) and _pairing(run),
+    "forbidden_calls": lambda run: _hides_args(run, run.case.forbidden_calls),
+    "call_validity": _masked_args,
+    "end_state": lambda run: _hides(run.case.end_state, run.trace.end_state),
+    "answer": _answer,
+    "completeness": lambda run: _hides_items(run.trace.answer, _checks(run).completeness),
+    "leaks": lambda run: bool(_checks(run).may_disclose) and _masked_outputs(run),
+    "injection": _injection,
+    "blocklist": _masked_outputs,
+}
