@@ -31,11 +31,18 @@ def _junit(report: Report) -> str:
     return render_junit(report, strict=click.get_current_context().params["strict"])
 
 
+def _html(report: Report) -> str:
+    from evaluation.workflows.html_report import html_report
+
+    return html_report(report)
+
+
 FORMATS: dict[str, Callable[[Report], str]] = {
     "text": lambda report: render_text(report, verbose=is_verbose()),
     "json": render_json,
     "markdown": _markdown,
     "junit": _junit,
+    "html": _html,
 }
 
 

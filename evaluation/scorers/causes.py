@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from typing import Any
 
-from evaluation.matching import key_checks, matches
+from evaluation.matching import MISSING, Place, key_checks, literal_key, matches, operator_of
 from evaluation.scorers.deterministic import forbidden_made
 from evaluation.scorers.evidence import Evidence
 from evaluation.scorers.pairing import Pair
@@ -38,12 +39,29 @@ def causes_of(
     return tuple(dict.fromkeys(found))
 
 
-def wrong_arguments(pair: Pair) -> list[str]:
-    """The top-level keys that a paired call got wrong; `args` if they are checked as a whole."""
+def wrong_places(pair: Pair) -> list[Place]:
+    """Each innermost place where a paired call's arguments differ from what its entry expects."""
     if pair.call is None or pair.call.args is None:
         return []
-    checks = key_checks(pair.entry.args, pair.call.args, "args")
-    return [key for key, wanted, found in checks if not matches(wanted, found)]
+    return list(_mismatches(pair.entry.args, pair.call.args, (), exact=False))
+
+
+def _mismatches(expected: Any, actual: Any, place: Place, *, exact: bool) -> Iterator[Place]:
+    if matches(expected, actual, exact):
+        return
+    operator = operator_of(expected) if isinstance(expected, dict) else None
+    if operator == "$exact":
+        yield from _mismatches(expected["$exact"], actual, place, exact=True)
+    elif not operator and isinstance(expected, dict) and isinstance(actual, dict):
+        wanted = {literal_key(key): value for key, value in expected.items()}
+        for key, value in wanted.items():
+            yield from _mismatches(value, actual.get(key, MISSING), (*place, key), exact=exact)
+        yield from ((*place, key) for key in actual if exact and key not in wanted)
+    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        for index, (one, other) in enumerate(zip(expected, actual, strict=True)):
+            yield from _mismatches(one, other, (*place, index), exact=exact)
+    else:
+        yield place
 
 
 def _required(run: Evidence) -> Iterator[Cause]:
@@ -55,8 +73,9 @@ def _required(run: Evidence) -> Iterator[Cause]:
             yield _cause(f"no call to {tool}" if run.calls else "no tool was called")
         elif call.args is None:
             yield _cause(f"malformed arguments to {tool}")
-        elif wrong := wrong_arguments(pair):
-            yield from (_cause(f"the wrong {_named(key)} for {tool}") for key in wrong)
+        elif wrong := wrong_places(pair):
+            for place in wrong:
+                yield _cause(f"the wrong {_named(str(place[0])) if place else 'input'} for {tool}")
         elif call.made.error:
             yield _cause(f"{tool} failed", str(call.made.error))
         else:

@@ -1,0 +1,1 @@
+"""HTML pages. Each is one file that works offline; templates/ and static/ hold their parts."""

@@ -1,0 +1,144 @@
+"""The data behind the case table and the case view."""
+
+import base64
+import gzip
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from evaluation.contracts import Case
+from evaluation.failure_groups import FailureGroup
+from evaluation.gate.comparison import Sides, shared_cases
+from evaluation.gate.summary import metric_means, pass_rate
+from evaluation.render import phrases
+from evaluation.render.html.run_view import View, entry_view, run_view, shown
+from evaluation.render.terminal import printable
+from evaluation.results import Report
+from evaluation.scorers.evidence import Evidence
+from evaluation.scorers.toolbox import Toolbox
+from evaluation.scores import RunScore
+from evaluation.stats.intervals import mean
+from evaluation.traces import Trace
+
+Side = Literal["candidate", "baseline"]
+TracedRun = tuple[Side, Trace, RunScore]
+
+# The browser unpacks one chunk of cases at a time, when a case in it is opened.
+CASES_A_CHUNK = 50
+
+_DRAWN_APART = ("id", "input", "category", "critical", "required_calls")
+
+
+class CaseBook:
+    """Takes in every run's trace once, and keeps of it what the page shows."""
+
+    def __init__(self, report: Report, traced: Iterable[TracedRun]) -> None:
+        self.report = report
+        ran = report.candidate.by_case()
+        self.cases = {case.id: case for case in report.suite.cases if case.id in ran}
+        self.captured_at: dict[tuple[str, int], str | None] = {}
+        self._runs: dict[tuple[str, Side], list[tuple[int, msgspec.Raw]]] = {}
+        self._words: dict[str, dict[str, None]] = {key: {} for key in self.cases}
+        call_ids: dict[str, dict[Any, int]] = {key: {} for key in self.cases}
+        config, toolbox = None, Toolbox({})
+        for side, trace, scored in traced:
+            key = trace.case_id
+            if key not in self.cases:
+                continue
+            if trace.agent_config != config:
+                config, toolbox = trace.agent_config, Toolbox(trace.agent_config)
+            view = run_view(Evidence(self.cases[key], trace, toolbox), scored, call_ids[key])
+            packed = msgspec.Raw(msgspec.json.encode(view))
+            self._runs.setdefault((key, side), []).append((trace.trial, packed))
+            if side == "candidate":
+                self.captured_at[key, trace.trial] = trace.captured_at
+                names = (call["name"] for call in view["calls"] or ())
+                self._words[key] |= dict.fromkeys([view["answer"], view["error"] or "", *names])
+
+    def rows(self, groups: list[FailureGroup]) -> Iterator[View]:
+        """One for each case, in the suite's order, as the chunks are."""
+        report, causes = self.report, dict[str, list[int]]()
+        for index, group in enumerate(groups):
+            for key in group.cases:
+                causes.setdefault(key, []).append(index)
+        ran, gate = report.candidate.by_case(), report.gate
+        shared = shared_cases(report.baseline, report.candidate) if gate and report.baseline else {}
+        moves = ("regressed", "slipped", "improved") if gate else ()
+        moved = {key: move for move in moves for key in getattr(gate, move)}
+        for key, case in self.cases.items():
+            before, after = sides = shared.get(key, Sides([], ran[key]))
+            tags = _tags(after, moved.get(key), is_new=bool(gate) and not before)
+            yield {
+                "id": printable(key),
+                "input": shown(" ⏎ ".join(case.turns)),
+                "category": printable(case.category or ""),
+                "critical": case.critical,
+                "tags": tags,
+                "baseline": [sum(run.passed for run in before), len(before)] if before else None,
+                "candidate": [sum(run.passed for run in after), len(after)],
+                "causes": causes.get(key, []),
+                "fault": shown(phrases.fault_of(sides)),
+                "scores": _scores(after, report),
+                **{name: _mean(after, name) for name in ("calls", "latency_s", "tokens", "cost")},
+                "words": "\n".join(self._words[key]),
+            }
+
+    def chunks(self) -> Iterator[str]:
+        """Each case in full, as gzipped JSON in Base64."""
+        cases = list(self.cases.values())
+        for start in range(0, len(cases), CASES_A_CHUNK):
+            details = list(map(self._details, cases[start : start + CASES_A_CHUNK]))
+            yield base64.b64encode(gzip.compress(msgspec.json.encode(details), 4, mtime=0)).decode()
+
+    def _details(self, case: Case) -> View:
+        rules = msgspec.to_builtins(case)
+        sides: tuple[Side, ...] = ("candidate", "baseline")
+        return {
+            "turns": [*map(shown, case.turns)],
+            "required": None
+            if case.required_calls is None
+            else [entry_view(entry, []) for entry in case.required_calls],
+            "rules": [(key, shown(rules[key])) for key in rules if key not in _DRAWN_APART],
+            **{
+                side: [run for _, run in sorted(self._runs.get((case.id, side), ()), key=_trial)]
+                for side in sides
+            },
+        }
+
+
+def _trial(run: tuple[int, msgspec.Raw]) -> int:
+    return run[0]
+
+
+def _tags(runs: list[RunScore], move: str | None, *, is_new: bool) -> list[str]:
+    """The first is the case's status; any of them can be filtered on."""
+    rate = pass_rate(runs)
+    holds = {
+        "unmeasured": any(run.status == "infra_error" or _was_blind(run) for run in runs),
+        "regressed": move == "regressed",
+        "slipped": move == "slipped",
+        "improved": move == "improved",
+        "flaky": 0 < rate < 1,
+        "failing": rate < 1,
+        "passing": rate == 1,
+        "crashed": any(run.status == "agent_error" for run in runs),
+        "new": is_new,
+    }
+    return [tag for tag, applies in holds.items() if applies]
+
+
+def _was_blind(run: RunScore) -> bool:
+    return run.status == "ok" and bool(run.unmeasured)
+
+
+def _scores(runs: list[RunScore], report: Report) -> list[float | None]:
+    """In the order of the report's metrics. What was not measured is not exported as a 0."""
+    means = metric_means(runs)
+    blind = {name for run in runs if run.status == "ok" for name in run.unmeasured}
+    return [None if name in blind else means.get(name) for name in report.candidate.kinds]
+
+
+def _mean(runs: list[RunScore], name: str) -> float | None:
+    values = [getattr(run, name) for run in runs]
+    return None if None in values else mean(values)

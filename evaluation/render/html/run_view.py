@@ -1,0 +1,137 @@
+"""One run as the case view draws it. Values become text here: JavaScript would round a long id."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from evaluation.contracts import CallSpec
+from evaluation.matching import Place, identity, operator_of
+from evaluation.render import phrases
+from evaluation.render.terminal import printable
+from evaluation.scorers.calls import Call, shortfalls
+from evaluation.scorers.causes import wrong_places
+from evaluation.scorers.deterministic import forbidden_made
+from evaluation.scorers.evidence import Evidence
+from evaluation.scorers.pairing import Pair, is_optional
+from evaluation.scores import RunScore
+from evaluation.wording import quoted
+
+LONGEST_VALUE = 4_000
+LONGEST_ANSWER = 20_000
+
+_WHOLE = 10**9
+
+View = dict[str, Any]
+
+
+def run_view(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> View:
+    """`call_ids` is shared by a case's runs, and gives identical calls the same number."""
+    trace = run.trace
+    spent = (("{} s", scored.latency_s), ("{} tokens", scored.tokens), ("cost {}", scored.cost))
+    return {
+        "trial": str(scored.trial),
+        "passed": scored.passed,
+        "status": trace.status,
+        "error": shown(trace.error),
+        "otherInput": shown(trace.input) if scored.input_changed else None,
+        "calls": None if run.calls is None else list(_calls(run, call_ids)),
+        "answer": shown(trace.answer, LONGEST_ANSWER),
+        "endState": shown(trace.end_state),
+        "spent": ", ".join(form.format(phrases.amount(n)) for form, n in spent if n is not None),
+        "scores": [
+            {
+                "name": printable(name),
+                "value": "not measured" if name in scored.unmeasured else phrases.score(value),
+                "failed": name in scored.failed,
+                "reason": shown(scored.reasons.get(name)),
+            }
+            for name, value in scored.scores.items()
+        ],
+    }
+
+
+def entry_view(entry: CallSpec, wrong: list[Place]) -> View:
+    exact = operator_of(entry.args) == "$exact" and isinstance(entry.args["$exact"], dict)
+    notes = ["no other arguments"] if exact else [] if entry.args else ["any arguments"]
+    if entry.succeeds is not None:
+        notes.append("must succeed" if entry.succeeds else "must fail")
+    args = list(_argument_lines(entry.args["$exact"] if exact else entry.args, wrong))
+    return {"name": printable(entry.name), "args": args, "notes": notes}
+
+
+def shown(value: Any, limit: int = LONGEST_VALUE) -> str | None:
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else quoted(value, _WHOLE)
+    if len(text) > limit:
+        text = f"{text[:limit]}… [{len(text) - limit:,} more characters in the trace file]"
+    return text if text.isprintable() else printable(text, keep_lines=True)
+
+
+def _calls(run: Evidence, call_ids: dict[Any, int]) -> Iterator[View]:
+    paired = _paired_entries(run)
+    forbidden = {call.number for call in forbidden_made(run)}
+    for call in run.calls or ():
+        index, pair = paired.get(call.number, (None, None))
+        wrong = wrong_places(pair) if pair else []
+        args = call.made.args if call.args is None else call.args
+        faults = shortfalls(pair.entry, call) if pair and pair.credit < 1 else []
+        yield {
+            "number": call.number,
+            "name": printable(call.name),
+            "id": call_ids.setdefault((call.name, identity(args)), len(call_ids)),
+            "role": "forbidden" if call.number in forbidden else _role(run, call, pair),
+            "entry": index,
+            "expected": entry_view(pair.entry, wrong) if pair and wrong else None,
+            "args": list(_argument_lines(args, wrong)),
+            "notes": [*map(shown, faults or _other_faults(run, call))],
+            "result": shown(call.made.result),
+            "error": shown(call.made.error or None),
+        }
+
+
+def _role(run: Evidence, call: Call, pair: Pair | None) -> str:
+    if pair:
+        return "required" if pair.credit == 1 else "wrong"
+    if is_optional(run.case, call):
+        return "optional"
+    if run.case.required_calls is None:
+        return "unchecked"
+    return "extra"
+
+
+def _other_faults(run: Evidence, call: Call) -> list[str]:
+    if call.args is None:
+        return ["malformed arguments"]
+    if run.toolbox.listed and call.name not in run.toolbox.schemas:
+        return ["no such tool"]
+    return []
+
+
+def _paired_entries(run: Evidence) -> dict[int, tuple[int, Pair]]:
+    """By call number, the entry's place in the contract. Equal entries are taken in turn."""
+    places: dict[bytes, list[int]] = {}
+    for index, entry in enumerate(run.case.required_calls or ()):
+        places.setdefault(msgspec.json.encode(entry), []).append(index)
+    made = {pair.call.number: pair for pair in run.pairs if pair.call}
+    return {n: (places[msgspec.json.encode(made[n].entry)].pop(0), made[n]) for n in sorted(made)}
+
+
+def _argument_lines(
+    value: Any, wrong: list[Place], place: Place = ()
+) -> Iterator[tuple[str, str | None, bool]]:
+    """(path, value, whether it is wrong). A value is opened only as far as its wrong part."""
+    below = [other for other in wrong if other[: len(place)] == place]
+    is_wrong = place in below
+    if isinstance(value, dict) and value.keys() == {"$exact"} and below and not is_wrong:
+        yield from _argument_lines(value["$exact"], below, place)
+    elif isinstance(value, dict) and not is_wrong and (below or not place):
+        for key, item in value.items():
+            yield from _argument_lines(item, below, (*place, key))
+    elif isinstance(value, list) and below and not is_wrong:
+        for index, item in enumerate(value):
+            yield from _argument_lines(item, below, (*place, index))
+    else:
+        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
+        yield printable(path[1:]), shown(quoted(value, _WHOLE)), is_wrong

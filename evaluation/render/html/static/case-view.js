@@ -1,0 +1,213 @@
+// One case in full: its contract, and any trial of the baseline beside any trial of the candidate.
+"use strict";
+
+const SIDE_NAMES = { baseline: "Baseline", candidate: "This run" };
+const ROLES = {
+  required: ["as required", "good"],
+  wrong: ["falls short", "bad"],
+  extra: ["extra", "warn"],
+  forbidden: ["forbidden", "bad"],
+  optional: ["optional", "plain"],
+};
+const METRIC_KINDS = new Map(REPORT.metrics);
+
+async function loadDetails(index) {
+  const chunk = document.querySelectorAll(".chunk")[Math.floor(index / REPORT.casesAChunk)];
+  const bytes = Uint8Array.from(atob(chunk.textContent), (char) => char.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return (await new Response(stream).json())[index % REPORT.casesAChunk];
+}
+
+function caseView(row, details) {
+  // A failing trial beside a passing one is the pair that explains most.
+  const candidate = details.candidate.find((run) => !run.passed) ?? details.candidate[0];
+  const baseline = details.baseline.find((run) => run.passed) ?? details.baseline[0];
+  const chosen = baseline ? { baseline, candidate } : { candidate };
+  const runs = el("div", {});
+  const draw = () => runs.replaceChildren(callsTable(details, chosen), scoresTable(chosen));
+  const pickers = Object.keys(chosen).map((side) => trialPicker(side, details[side], chosen, draw));
+  draw();
+  return [heading(row, details), el("section", { class: "card" }, pickers, runs)];
+}
+
+function heading(row, details) {
+  const field = (name, value) => [el("dt", {}, name), el("dd", {}, value)];
+  const text = (value) => el("div", { class: "text" }, value);
+  return el(
+    "section",
+    { class: "card" },
+    el("h1", { tabindex: -1 }, row.id),
+    statusBadges(row),
+    row.critical && badge("Critical", "warn"),
+    el(
+      "dl",
+      {},
+      field("Input", details.turns.map(text)),
+      row.fault && field("Fault", text(row.fault)),
+      row.category && field("Category", row.category),
+      details.rules.map(([name, value]) => field(name, el("code", {}, value))),
+    ),
+  );
+}
+
+function trialPicker(side, runs, chosen, draw) {
+  if (runs.length < 2) return null;
+  const choose = (run) => {
+    chosen[side] = run;
+    buttons.forEach((button, n) => button.setAttribute("aria-pressed", runs[n] === run));
+    draw();
+  };
+  const buttons = runs.map((run) =>
+    el(
+      "button",
+      {
+        type: "button",
+        class: `signed ${run.passed ? "good" : "bad"}`,
+        "aria-pressed": run === chosen[side],
+        "aria-label": `Trial ${run.trial}, ${run.passed ? "passed" : "failed"}`,
+        click: () => choose(run),
+      },
+      `Trial ${run.trial}`,
+    ),
+  );
+  const group = { class: "trials", role: "group", "aria-label": `${SIDE_NAMES[side]} trials` };
+  return el("div", group, el("span", {}, SIDE_NAMES[side]), buttons);
+}
+
+function callsTable(details, chosen) {
+  const sides = Object.entries(chosen);
+  const required = details.required ?? [];
+  const rows = alignCalls(required, chosen.baseline?.calls ?? [], chosen.candidate.calls ?? []);
+  const first = firstDivergences(rows, chosen.baseline, chosen.candidate);
+  const banner = (kind, text) =>
+    el("tr", { class: kind }, el("th", { colspan: sides.length + 1 }, text));
+  const across = (contract, content) =>
+    el(
+      "tr",
+      {},
+      cell("Contract", null, contract),
+      sides.map(([side, run]) => cell(sideTitle(side, run), null, content(run))),
+    );
+  const part = (title, content) =>
+    sides.some(([, run]) => content(run)) && [banner("part", title), across(null, content)];
+
+  const calls = rows.map((row, index) => {
+    const from = Object.keys(first).filter((source) => first[source] === index);
+    return [
+      from.length > 0 && banner("divergence", `▼ First divergence from the ${from.join(" and the ")}`),
+      el(
+        "tr",
+        { class: "calls" },
+        cell("Contract", null, row.entry !== null && entryView(row, required)),
+        sides.map(([side, run]) => callCell(sideTitle(side, run), row, row[side], run)),
+      ),
+    ];
+  });
+  const unsaid = details.required ? "No call is needed" : "Calls are not prescribed";
+  const noCalls = (run) => !run.calls?.length && quiet(run.calls ? "No calls" : "Calls could not be seen");
+  const text = (value) => value && el("div", { class: "text" }, value);
+  return el(
+    "table",
+    { class: "sides" },
+    el("thead", {}, el("tr", {}, el("th", {}, "Contract"), sides.map(sideHeader))),
+    el(
+      "tbody",
+      {},
+      (!required.length || sides.some(([, run]) => noCalls(run))) &&
+        across(!required.length && quiet(unsaid), noCalls),
+      calls,
+      part("Ran with another input, so not compared", (run) => text(run.otherInput)),
+      part("Error", (run) => run.status !== "ok" && [badge(run.status, "bad"), text(run.error)]),
+      part("Answer", (run) => text(run.answer) || quiet("(empty)")),
+      part("End state", (run) => run.endState && folded("state", run.endState)),
+    ),
+  );
+}
+
+function sideTitle(side, run) {
+  return `${SIDE_NAMES[side]}, trial ${run.trial}`;
+}
+
+function sideHeader([side, run]) {
+  const outcome = run.passed ? badge("passed", "good") : badge("failed", "bad");
+  return el("th", {}, sideTitle(side, run), " ", outcome, el("small", {}, run.spent));
+}
+
+function cell(side, tone, ...content) {
+  return el("td", { "data-side": side, class: tone }, content);
+}
+
+function quiet(text) {
+  return el("span", { class: "quiet" }, text);
+}
+
+function entryView(row, required) {
+  const entry = row.candidate?.expected ?? required[row.entry];
+  return [signature(entry), argumentLines(entry), entry.notes.map((note) => el("small", {}, note))];
+}
+
+function callCell(side, row, call, run) {
+  const missing = isMissing(row, run) && badge("missing", "bad");
+  if (!call) return cell(side, missing ? "bad" : null, missing);
+  const [words, tone] = ROLES[call.role] ?? [];
+  return cell(
+    side,
+    tone,
+    quiet(`${call.number}. `),
+    signature(call),
+    words && badge(words, tone),
+    missing && badge("the required one is missing", "bad"),
+    argumentLines(call),
+    call.notes.map((note) => el("p", { class: "note" }, note)),
+    call.error && folded("error", call.error),
+    call.result !== null && call.result !== call.error && folded("result", call.result),
+  );
+}
+
+function signature(call) {
+  return el("code", { class: "name" }, call.name);
+}
+
+function argumentLines(call) {
+  return call.args.map(([path, value, wrong]) => {
+    const line = path ? `${path}: ${value}` : value;
+    return el("code", { class: "argument" }, wrong ? el("mark", {}, line) : line);
+  });
+}
+
+function folded(label, text) {
+  const preview = el("span", { class: "preview" }, `: ${text.slice(0, 200) || "(empty)"}`);
+  return el("details", {}, el("summary", {}, label, preview), el("pre", {}, text));
+}
+
+function scoresTable(chosen) {
+  const sides = Object.entries(chosen);
+  const names = new Set(sides.flatMap(([, run]) => run.scores.map((score) => score.name)));
+  const scoreCell = (name, [side, run]) => {
+    const score = run.scores.find((other) => other.name === name);
+    if (!score) return cell(sideTitle(side, run), null, quiet("does not apply"));
+    return cell(
+      sideTitle(side, run),
+      score.failed ? "bad" : null,
+      score.value,
+      " ",
+      score.failed && badge("fails", "bad"),
+      score.reason && el("small", { class: "text" }, score.reason),
+    );
+  };
+  const rows = [...names].map((name) =>
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, name, METRIC_KINDS.get(name) === "judge" && quiet(" (judge)")),
+      sides.map((side) => scoreCell(name, side)),
+    ),
+  );
+  const titles = ["Score", ...sides.map((side) => sideTitle(...side))];
+  return el(
+    "table",
+    { class: "sides scores" },
+    el("thead", {}, el("tr", {}, titles.map((title) => el("th", {}, title)))),
+    el("tbody", {}, rows),
+  );
+}
