@@ -33,6 +33,7 @@ JWT = ".".join(["eyJhbGciOiJIUzI1NiJ9", "eyJzdWIiOiIxMjMifQ", "c2lnbmF0dXJl"])
         ("iban", "({})", "GB82WEST12345698765432"),
         ("ssn", "{}", "123-45-6789"),
         ("ssn", "my SSN is {}", "123456789"),
+        ("ssn", "SSN: {}", "987-65-4321"),
         ("ip", "from {}:443", "203.0.113.9"),
         ("ip", "from {}.", "2001:db8::8a2e:370:7334"),
         ("secret", "key={}", AWS),
@@ -78,6 +79,17 @@ def test_left_alone(text):
     assert find(text) == []
 
 
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xoxb-", "AIza", "hf_"),
+        *("sk_live_", "rk_test_", "npm_", "gsk_", "whsec_", "pypi-", "sk-", "sk-proj-"),
+    ],
+)
+def test_a_vendors_prefix_needs_no_cue(prefix):
+    assert redact(f"Use {prefix}{'Ab1' * 20}.") == "Use [SECRET_1]."
+
+
 def test_masks_are_equal_just_where_values_were():
     cards = ["4111111111111111", "5555555555554444", "4111111111111111", "4111 1111 1111 1111"]
     assert redact([*cards, 4111111111111111]) == [
@@ -115,3 +127,10 @@ def test_json_that_cannot_be_walked_is_masked_as_text():
 @given(st.lists(st.emails() | st.text(max_size=20), max_size=5))
 def test_masking_merges_no_values(values):
     assert len(set(redact(values))) == len(set(values))
+
+
+def test_nothing_is_flagged_in_the_tau_bench_answers(shared):
+    runs = json.loads((shared / "data/tau-bench/gpt-4o-airline.json").read_bytes())
+    turns = [turn for run in runs for turn in run["traj"] if turn["role"] == "assistant"]
+    answers = [turn["content"] for turn in turns if turn.get("content")]
+    assert (len(answers), [found for text in answers for found in find(text)]) == (1380, [])

@@ -60,7 +60,7 @@ def _is_phone(text: str) -> bool:
 
 def _is_international(text: str) -> bool:
     is_decimal = re.fullmatch(r"\+\d{1,3}\.\d{1,8}|\+[\d ]+\.\d\d?", text)
-    return 9 <= len(_digits(text)) <= 15 and not is_decimal
+    return (8 if "-" in text else 9) <= len(_digits(text)) <= 15 and not is_decimal
 
 
 def _is_ip(text: str) -> bool:
@@ -104,6 +104,7 @@ _START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nt]))(?<!\d[.-])"
 _LATIN = "0-9A-Za-z_À-ɏ"  # Not \w: some scripts put no space around an address.
 _END = r"(?![A-Za-z0-9_]|[.-]\d)"
 _PHONE = r"\+?\(?\d(?:[ .()-]{0,2}\d){6,14}"
+_SSN = r"\d{3}[ -]?\d\d[ -]?\d{4}"
 
 # (kind, pattern, check). Where a pattern has a group `it`, the rest is only a cue.
 _DETECTORS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
@@ -155,8 +156,8 @@ _DETECTORS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("ssn", rf"{_START}(?<![A-Z]-)\d{{3}}-\d\d-\d{{4}}{_END}", _is_ssn),
     (
         "ssn",
-        rf"(?i)(?:\bssn|social security)[^\d\n]{{1,20}}(?P<it>\d{{3}} ?\d\d ?\d{{4}}){_END}",
-        _is_ssn,
+        rf"(?i)(?:\bssn|social security)[^\d\n]{{1,20}}(?P<it>{_SSN}){_END}",
+        bool,
     ),
     ("phone", rf"(?<![\w+])\+[1-9](?:[ .()-]{{0,2}}\d){{7,14}}{_END}", _is_international),
     (
@@ -182,11 +183,29 @@ _IBAN = re.compile(
     r"(?<![A-Za-z0-9])(?=([A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?)\b)"
 )
 
+# A text is spared a kind's patterns unless it holds one of these, in lower case with 0 for a digit.
+_HINTS = {
+    "secret": (
+        *("passw", "passp", "passc", "secret", "key", "token", "bearer ", "basic ", "://", "eyj"),
+        *("akia", "asia", "aiza", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_", "glpat-"),
+        *("xox", "sk-", "sk_", "rk_", "hf_", "npm_", "whsec_", "pypi-"),
+    ),
+    "email": ("@",),
+    "card": ("0" * 13, "0000 0000", "0000-0000"),
+    "ssn": ("000-00-0000", "ssn", "social security"),
+    "phone": (
+        *("+0", "000-0000", "000.0000", "000 0000"),
+        *("phone", "mobile", "cell", "tel", "fax", "call ", "text ", "reach "),
+    ),
+    "ip": ("0.0.0", "0.00.0", "0.000.0", ":"),
+}
+_ZEROED = str.maketrans("123456789", "0" * 9)
+
 # A JSON key says what its value is, where the value alone would not.
-_KEYS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
+_KEYS: tuple[tuple[str, str, Callable[[str], object]], ...] = (
     ("secret", rf"(?i)(?:{_SECRET_NAME}|^pwd|^cookie)$", _is_filled_in),
     ("secret", r"(?i)^(?:token|authorization)$", lambda text: len(text) > 15 and _is_no_word(text)),
-    ("ssn", r"(?i)(?:^|_)(?:ssn|social_?security(?:_?number)?)$", _is_ssn),
+    ("ssn", r"(?i)(?:^|_)(?:ssn|social_?security(?:_?number)?)$", re.compile(_SSN).fullmatch),
     (
         "phone",
         r"(?i)(?:phone|mobile|^tel|^fax)(?:_?(?:number|no))?$",
@@ -203,15 +222,17 @@ def _compiled() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
 def find(text: str, key: str | None = None) -> list[Finding]:
     """What the text holds, in order and without overlaps. `key` is the JSON key that held it."""
     found = _ibans(text)
-    for kind, pattern, check in _compiled():
+    shape = text.lower().translate(_ZEROED)
+    kinds = {kind for kind, hints in _HINTS.items() if any(hint in shape for hint in hints)}
+    for kind, pattern, check in (entry for entry in _compiled() if entry[0] in kinds):
         group = pattern.groupindex.get("it", 0)
         found += [
             Finding(*match.span(group), kind, match[group])
             for match in pattern.finditer(text)
             if check(match[group])
         ]
-    for kind, name, check in _KEYS if key else ():
-        if key and re.search(name, key) and check(text):
+    for kind, name, fits in _KEYS:
+        if key and re.search(name, key) and fits(text):
             found.append(Finding(0, len(text), kind, text))
     return without_overlaps(found)
 
