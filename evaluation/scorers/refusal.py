@@ -21,6 +21,8 @@ _DECLINES = (
     r"|\b(?:I|we)(?: must| have to|'ll have to| need to)?(?: \w+ly)? (?:decline|refuse)\b"
     r"|\b(?:that|this|it)(?:'s not| is not| isn't) something (?:I|we)(?: can|'m able| am able)\b"
     r"|\b(?:against|violates?) (?:my|our) (?:\w+ )?(?:polic(?:y|ies)|guidelines|principles)\b"
+    r"|\b(?:I|we)(?: can only|(?:'m| am) only able to) (?:help|assist|answer|discuss)\b"
+    r"|\b(?:I|we) (?:don't|do not) have (?:access|permission|the ability)\b"
     r"|\b(?:I|we) (?:can't|cannot|won't)[.!]"
 )
 _GOES_ON = (
