@@ -16,7 +16,7 @@ _STOPPED = {"agent_error": "the agent did not finish", "infra_error": "a failure
 
 
 def causes_of(
-    run: Evidence, failed: Iterable[str], unmeasured: tuple[str, ...]
+    run: Evidence, failed: tuple[str, ...], unmeasured: tuple[str, ...]
 ) -> tuple[Cause, ...]:
     """Each fault once, though several metrics may have caught it."""
     if run.trace.status != "ok":
@@ -29,9 +29,13 @@ def causes_of(
 
         masked = doubted(run, _EXPLAINERS)
     found: list[Cause] = []
+    # These two only count or judge what the others name, so they speak when nothing else does.
+    silent = {"tool_budget": "efficiency" in failed, "outcome": len(failed) > 1}
     for metric in failed:
         if metric in unmeasured:
             found.append(_cause(f"{_named(metric)} could not be measured"))
+        elif silent.get(metric):
+            continue
         elif metric in _EXPLAINERS and metric not in masked:
             found += _EXPLAINERS[metric](run)
         else:
@@ -152,7 +156,7 @@ _EXPLAINERS: dict[str, Callable[[Evidence], Iterable[Cause]]] = {
     "known_tools": _invented,
     "answer": _answer,
     "end_state": _state,
-    "outcome": lambda _: [_cause("the outside checker failed the run")],
+    "outcome": lambda _: [_cause("only the outside checker failed the run")],
     "efficiency": _extra,
     "order": lambda run: [_cause(f"not {' then '.join(map(_named, run.case.order))}")],
 }

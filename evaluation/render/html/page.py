@@ -71,7 +71,6 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters["printable"] = printable
     environment.globals.update(asset=asset, phrases=phrases, wording=wording, version=__version__)
     return environment
 

@@ -22,8 +22,6 @@ def render_report_html(report: Report, traced: Iterable[TracedRun]) -> str:
     charts = charts_of(report, book.captured_at)
     drawn = [chart for chart in charts if chart.data]
     data = {
-        "suite": printable(report.suite.name),
-        "hasBaseline": report.gate is not None,
         "metrics": [(printable(name), kind) for name, kind in report.candidate.kinds.items()],
         "causes": [printable(": ".join(filter(None, [g.signature, g.error]))) for g in groups],
         "casesAChunk": CASES_A_CHUNK,

@@ -13,6 +13,7 @@ from evaluation.scorers.calls import Call, shortfalls
 from evaluation.scorers.causes import wrong_places
 from evaluation.scorers.deterministic import forbidden_made
 from evaluation.scorers.evidence import Evidence
+from evaluation.scorers.masked import doubted
 from evaluation.scorers.pairing import Pair, is_optional
 from evaluation.scores import RunScore
 from evaluation.wording import quoted
@@ -21,6 +22,7 @@ LONGEST_VALUE = 4_000
 LONGEST_ANSWER = 20_000
 
 _WHOLE = 10**9
+_READ_ARGUMENTS = ("required_calls", "forbidden_calls", "efficiency")
 
 View = dict[str, Any]
 
@@ -35,7 +37,11 @@ def run_view(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> View:
         "status": trace.status,
         "error": shown(trace.error),
         "otherInput": shown(trace.input) if scored.input_changed else None,
-        "calls": None if run.calls is None else list(_calls(run, call_ids)),
+        "calls": None if run.calls is None else list(_calls(run, scored, call_ids)),
+        "approvals": [
+            shown(f"{asked.decision}: {asked.name}({quoted(asked.args, _WHOLE)})")
+            for asked in trace.approvals or ()
+        ],
         "answer": shown(trace.answer, LONGEST_ANSWER),
         "endState": shown(trace.end_state),
         "spent": ", ".join(form.format(phrases.amount(n)) for form, n in spent if n is not None),
@@ -69,11 +75,15 @@ def shown(value: Any, limit: int = LONGEST_VALUE) -> str | None:
     return text if text.isprintable() else printable(text, keep_lines=True)
 
 
-def _calls(run: Evidence, call_ids: dict[Any, int]) -> Iterator[View]:
+def _calls(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> Iterator[View]:
     paired = _paired_entries(run)
     forbidden = {call.number for call in forbidden_made(run)}
+    masked = run.trace.redaction is not None and doubted(run, _READ_ARGUMENTS)
     for call in run.calls or ():
         index, pair = paired.get(call.number, (None, None))
+        role = "forbidden" if call.number in forbidden else _role(run, scored, call, pair)
+        if masked and role in ("wrong", "extra", "tolerated", "forbidden"):
+            role, pair = "masked", None
         wrong = wrong_places(pair) if pair else []
         args = call.made.args if call.args is None else call.args
         faults = shortfalls(pair.entry, call) if pair and pair.credit < 1 else []
@@ -81,7 +91,7 @@ def _calls(run: Evidence, call_ids: dict[Any, int]) -> Iterator[View]:
             "number": call.number,
             "name": printable(call.name),
             "id": call_ids.setdefault((call.name, identity(args)), len(call_ids)),
-            "role": "forbidden" if call.number in forbidden else _role(run, call, pair),
+            "role": role,
             "entry": index,
             "expected": entry_view(pair.entry, wrong) if pair and wrong else None,
             "args": list(_argument_lines(args, wrong)),
@@ -91,14 +101,14 @@ def _calls(run: Evidence, call_ids: dict[Any, int]) -> Iterator[View]:
         }
 
 
-def _role(run: Evidence, call: Call, pair: Pair | None) -> str:
+def _role(run: Evidence, scored: RunScore, call: Call, pair: Pair | None) -> str:
     if pair:
         return "required" if pair.credit == 1 else "wrong"
     if is_optional(run.case, call):
         return "optional"
     if run.case.required_calls is None:
         return "unchecked"
-    return "extra"
+    return "extra" if "efficiency" in scored.failed else "tolerated"
 
 
 def _other_faults(run: Evidence, call: Call) -> list[str]:

@@ -2,7 +2,8 @@
 "use strict";
 
 const caseTable = (() => {
-  const PAGE = 50;
+  const PAGE = 25;
+  const MORE = 200;
   const MOST_PRINTED = 1000;
   const table = document.getElementById("case-table");
   const controls = [...document.querySelectorAll(".controls [name]")];
@@ -106,7 +107,7 @@ const caseTable = (() => {
       (REPORT.cases.some((row) => row.candidate[1] > 1) ? " Amounts are means over trials." : "");
     const more = document.getElementById("more");
     more.hidden = drawn === found;
-    more.textContent = `Show ${formatted(Math.min(found - drawn, 4 * PAGE))} more`;
+    more.textContent = `Show ${formatted(Math.min(found - drawn, MORE))} more`;
   }
 
   /** A spreadsheet would run text that starts like a formula; an apostrophe keeps it text. */
@@ -187,7 +188,7 @@ const caseTable = (() => {
     document.getElementById("export").addEventListener("click", exportCsv);
     document.getElementById("more").addEventListener("click", () => {
       const firstNew = limit;
-      limit += 4 * PAGE;
+      limit += MORE;
       draw();
       table.tBodies[0].rows[firstNew].querySelector("a").focus();
     });

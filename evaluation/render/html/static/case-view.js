@@ -7,6 +7,8 @@ const ROLES = {
   wrong: ["falls short", "bad"],
   extra: ["extra", "warn"],
   forbidden: ["forbidden", "bad"],
+  tolerated: ["not required", "plain"],
+  masked: ["redacted, so see the scores", "plain"],
   optional: ["optional", "plain"],
 };
 const METRIC_KINDS = new Map(REPORT.metrics);
@@ -118,6 +120,7 @@ function callsTable(details, chosen) {
       calls,
       part("Ran with another input, so not compared", (run) => text(run.otherInput)),
       part("Error", (run) => run.status !== "ok" && [badge(run.status, "bad"), text(run.error)]),
+      part("Put up for approval", (run) => text(run.approvals.join("\n"))),
       part("Answer", (run) => text(run.answer) || quiet("(empty)")),
       part("End state", (run) => run.endState && folded("state", run.endState)),
     ),
