@@ -14,13 +14,21 @@ _MAX_FAULTS_SHOWN = 50
 
 @dataclass(frozen=True)
 class Document:
+    """One converted from another format has `origins`, which say where each part came from, and
+    the `faults` found on the way."""
+
     source: str
     value: Any
     lines: dict[Place, int] = field(default_factory=dict)
+    origins: dict[Place, str] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
 
     def where(self, place: Place) -> str:
         """`file:line: cases[0].id`, with the line of the nearest enclosing value that has one."""
-        enclosing = (place[:size] for size in range(len(place), -1, -1))
+        enclosing = [place[:size] for size in range(len(place), -1, -1)]
+        for part in enclosing:
+            if part in self.origins:
+                return self.origins[part]
         line = next((self.lines[part] for part in enclosing if part in self.lines), None)
         path = "".join(f"[{step}]" if type(step) is int else f".{step}" for step in place)
         file = self.source if line is None else f"{self.source}:{line}"
@@ -28,7 +36,10 @@ class Document:
 
     def refuse(self, faults: Iterable[Fault]) -> None:
         """Raise one error that lists every fault, if there is any."""
-        refuse_all(f"{self.where(place)}: {fault}" for place, fault in faults)
+        refuse_all([*self.faults, *self.located(faults)])
+
+    def located(self, faults: Iterable[Fault]) -> list[str]:
+        return [f"{self.where(place)}: {fault}" for place, fault in faults]
 
 
 def refuse_all(messages: Iterable[str]) -> None:

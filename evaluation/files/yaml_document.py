@@ -14,14 +14,14 @@ import yaml
 from evaluation.errors import EvalError
 from evaluation.files.document import Document
 from evaluation.files.text import StrPath
-from evaluation.matching import Place
+from evaluation.matching import Place, is_number
 from evaluation.plain import plain
 
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 1_000_000
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,400})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,400})(\.[0-9]+)?([eE]([-+]?[0-9]{1,2}|[-+][0-9]{3}))?")
 _WORDS = {"": None, "~": None} | {
     spelling: value
     for word, value in (("null", None), ("true", True), ("false", False))
@@ -48,21 +48,20 @@ def parse_yaml(text: str, source: StrPath) -> Document:
         raise EvalError(f"{source}:{line}: holds a control character. Remove it.") from error
 
 
-def parse_json(text: str, source: StrPath) -> Document:
+def parse_json(text: str, source: StrPath, first_line: int = 1) -> Document:
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
         raise EvalError(
-            f"{source}:{error.lineno}: not valid JSON ({error.msg}, column {error.colno}). "
-            "Check the commas, quotes and brackets there."
+            f"{source}:{first_line + error.lineno - 1}: not valid JSON ({error.msg}, column "
+            f"{error.colno}). Check the commas, quotes and brackets there."
         ) from error
     except (ValueError, RecursionError) as error:
         raise EvalError(f"{source}: a value is too long or too deep. Simplify it.") from error
     # JSON is YAML, near enough to find lines and repeated keys in it. Escapes that YAML reads
     # differently are blanked first; the values come from the JSON parser.
-    reader = _Reader(
-        re.sub(r"\\u([dD][89a-fA-F]..)|[\x7f-\x9f\u2028\u2029]", r"_\1", text), str(source)
-    )
+    blanked = re.sub(r"\\u([dD][89a-fA-F]..)|[\x7f-\x9f\u2028\u2029]", r"_\1", text)
+    reader = _Reader(blanked.replace("\t", " "), str(source), first_line)
     try:
         reader.read()
     except yaml.YAMLError:
@@ -70,11 +69,39 @@ def parse_json(text: str, source: StrPath) -> Document:
     return Document(str(source), plain(value), reader.lines)
 
 
+def dump_yaml(value: Any) -> str:
+    """Text that `parse_yaml`, and any other YAML reader, reads back as the same value."""
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        bare = data.isprintable() and isinstance(_bare(data), str)
+        return self.represent_scalar("tag:yaml.org,2002:str", data, None if bare else '"')
+
+    def represent_dict(self, data: Any) -> yaml.MappingNode:
+        is_operator = any(key.startswith("$") for key in data)
+        return self.represent_mapping("tag:yaml.org,2002:map", data, is_operator)
+
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        is_short = all(not isinstance(item, dict) and len(str(item)) < 30 for item in data)
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, is_short)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(dict, _Dumper.represent_dict)
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
 class _Reader:
     """Builds values from the parser's events, where depth and aliases can still be limited."""
 
-    def __init__(self, text: str, source: str) -> None:
+    def __init__(self, text: str, source: str, first_line: int = 1) -> None:
         self.source = source
+        self.first_line = first_line
         self.events: Iterator[Any] = yaml.parse(text, _LOADER)
         self.lines: dict[Place, int] = {}
         self.anchors: dict[str, tuple[Any, int]] = {}
@@ -92,10 +119,10 @@ class _Reader:
         return documents[0] if documents else None
 
     def _fault(self, event: Any, message: str) -> EvalError:
-        return EvalError(f"{self.source}:{event.start_mark.line + 1}: {message}")
+        return EvalError(f"{self.source}:{event.start_mark.line + self.first_line}: {message}")
 
     def _value(self, event: Any, place: Place) -> Any:
-        self.lines.setdefault(place, event.start_mark.line + 1)
+        self.lines.setdefault(place, event.start_mark.line + self.first_line)
         if len(place) > MAX_DEPTH:
             raise self._fault(event, f"nested more than {MAX_DEPTH} deep. Flatten it.")
         if isinstance(event, yaml.AliasEvent):
@@ -141,7 +168,7 @@ class _Reader:
                 raise self._fault(key, "a key must be text. Quote a value that starts with '{'.")
             if key.value in own:
                 raise self._fault(key, f"the key '{key.value}' appears twice. Keep one.")
-            self.lines[*place, key.value] = key.start_mark.line + 1  # type: ignore[union-attr]
+            self.lines[*place, key.value] = key.start_mark.line + self.first_line  # type: ignore[union-attr]
             value = self._value(next(self.events), (*place, key.value))
             if key.value != "<<" or key.style:
                 own[key.value] = value
@@ -156,4 +183,5 @@ class _Reader:
 def _bare(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
-    return json.loads(text) if _NUMBER.fullmatch(text) else text
+    number = json.loads(text) if _NUMBER.fullmatch(text) else None
+    return number if is_number(number) else text

@@ -1,7 +1,8 @@
-"""Loads a suite from a file or from Python."""
+"""Loads a suite from a file of any known format, or from Python."""
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -9,17 +10,42 @@ from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.document import Document
 from evaluation.files.imports import import_attribute, is_import_string
-from evaluation.files.text import StrPath, read_text
-from evaluation.suites.native import build_suite, native_form
+from evaluation.files.text import StrPath
+from evaluation.suites.native import native_form, native_yaml
+from evaluation.suites.overlay import build_with_settings
 
-__all__ = ["load_suite", "native_form"]
+__all__ = ["Loaded", "load_suite", "native_form", "native_yaml", "read_suite"]
 
 
-def load_suite(source: StrPath, *, metrics: Collection[str] | None = None) -> Suite:
+class Loaded(NamedTuple):
+    """`form` names the format; `ignored` holds its keys or columns that were not used."""
+
+    suite: Suite
+    form: str
+    ignored: Collection[str] = ()
+
+
+def load_suite(
+    source: StrPath, *, metrics: Collection[str] | None = None, settings: Document | None = None
+) -> Suite:
     """Read a suite file, or `module:attribute`. With `metrics`, its marks must name those."""
+    return read_suite(source, metrics=metrics, settings=settings).suite
+
+
+def read_suite(
+    source: StrPath, *, metrics: Collection[str] | None = None, settings: Document | None = None
+) -> Loaded:
+    settings = settings or Document("settings", {})
     if isinstance(source, str) and is_import_string(source) and not Path(source).exists():
-        return build_suite(_from_python(source), source.rpartition(":")[2].lower(), metrics)
-    return build_suite(_from_file(Path(source)), Path(source).stem, metrics)
+        name = source.rpartition(":")[2].lower()
+        return Loaded(build_with_settings(_from_python(source), name, metrics, settings), "Python")
+    from evaluation.suites.detection import read_file
+
+    path = Path(source)
+    if path.suffix == ".py":
+        raise EvalError(f"{path}: name the suite inside it, as in --suite {path.stem}:SUITE")
+    form, document, ignored = read_file(path)
+    return Loaded(build_with_settings(document, path.stem, metrics, settings), form, ignored)
 
 
 def _from_python(source: str) -> Document:
@@ -33,12 +59,3 @@ def _from_python(source: str) -> Document:
         ) from error
     value = msgspec.json.decode(msgspec.json.encode(value))
     return Document(source, {"cases": value} if isinstance(value, list) else value)
-
-
-def _from_file(path: Path) -> Document:
-    from evaluation.files.yaml_document import parse_json, parse_yaml
-
-    if path.suffix == ".py":
-        raise EvalError(f"{path}: name the suite inside it, as in --suite {path.stem}:SUITE")
-    parse = parse_json if path.suffix.lower() == ".json" else parse_yaml
-    return parse(read_text(path), path)

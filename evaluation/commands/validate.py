@@ -1,0 +1,46 @@
+"""`evallab validate`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from evaluation.commands import options
+from evaluation.commands.base import Command, emit, note
+from evaluation.files.settings import load_settings, settings_document
+from evaluation.scorers import BUILT_IN
+from evaluation.suites import Loaded, native_form, native_yaml, read_suite
+from evaluation.suites.schema import schema_text
+from evaluation.wording import counted, listed
+
+
+@click.command("validate", cls=Command)
+@click.argument("source", metavar="[SUITE]", required=False)
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@click.option("--schema", is_flag=True, help="Print the native form's JSON Schema instead.")
+def command(source: str | None, form: str, schema: bool) -> None:
+    """Check a suite of any format, and print it in the native form: as YAML, or as JSON."""
+    if schema:
+        emit(schema_text().rstrip())
+        return
+    settings = load_settings()
+    source = source or settings.suite
+    if not source:
+        raise click.UsageError("Name the suite to check.")
+    metrics = [scorer.name for scorer in (*BUILT_IN, *options.chosen_scorers(settings))]
+    loaded = read_suite(source, metrics=metrics, settings=settings_document(Path()))
+    if form == "json":
+        emit(json.dumps(native_form(loaded.suite), indent=2))
+    else:
+        emit(native_yaml(loaded.suite).rstrip("\n"))
+    note("\n".join(_summary(source, loaded)))
+
+
+def _summary(source: str, loaded: Loaded) -> list[str]:
+    cases = loaded.suite.cases
+    lines = [f"{source} is valid: {counted(len(cases), 'case')} ({loaded.form})."]
+    if loaded.ignored:
+        lines.append(f"Not used: {listed(sorted(loaded.ignored), 12)}.")
+    if prose := dict.fromkeys(text for case in cases for text in case.criteria):
+        lines.append(f"Unchecked unless the judge grades them: {listed(prose)}.")
+    return lines

@@ -1,0 +1,137 @@
+"""Tells a suite file's format by what it holds, and turns it into the native form."""
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evaluation.contracts import Suite
+from evaluation.errors import EvalError
+from evaluation.files.document import Document
+from evaluation.files.tables import TABLE_SUFFIXES, Table, find_table, is_workbook
+from evaluation.files.text import decode_text, file_errors
+from evaluation.files.yaml_document import parse_json, parse_yaml
+from evaluation.matching import Place
+from evaluation.suites import adk, golden_queries, mcp_tasks, sheet
+from evaluation.suites.conversion import Conversion, entry_keys
+
+# The first that fits is taken: ADK's old test files have a `query` too.
+FORMATS = {
+    "ADK eval set": (adk.fits, adk.convert),
+    "MCP task list": (mcp_tasks.fits, mcp_tasks.convert),
+    "golden queries": (golden_queries.fits, golden_queries.convert),
+}
+
+_SUITE_KEYS = {*Suite.__struct_fields__, "defaults", "$schema"}
+_NATIVE_KEYS = {"input", "required_calls", "forbidden_calls", "max_tool_calls", "end_state"}
+_ASKING = {"input", "task", "query"}
+_OBJECT_A_LINE = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
+
+
+class Reading(NamedTuple):
+    """`ignored` holds the keys or columns that the format has and a contract does not."""
+
+    form: str
+    document: Document
+    ignored: frozenset[str] = frozenset()
+
+
+def read_file(path: Path) -> Reading:
+    with file_errors(path):
+        data = path.read_bytes()
+    if is_workbook(data):
+        return _sheet(_table(data, path), path)
+    text = re.sub("\r\n?", "\n", decode_text(data, path)).lstrip("\ufeff")
+    named_a_table = path.suffix.lower() in TABLE_SUFFIXES
+    if named_a_table and _has_expectations(table := _table(data, path)):
+        return _sheet(table, path)
+    fault = None
+    try:
+        document = _parse(text, path)
+    except EvalError as error:
+        fault = error
+    if fault or not isinstance(document.value, dict | list):
+        table = _table(data, path)
+        if named_a_table or _has_expectations(table):
+            return _sheet(table, path)
+    if fault:
+        raise fault
+    return _structured(document)
+
+
+def _table(data: bytes, path: Path) -> Table | None:
+    return find_table(data, path, ["question"], sheet.ALIASES)
+
+
+def _has_expectations(table: Table | None) -> bool:
+    return table is not None and any(key in table.header.cells for key in sheet.EXPECTATIONS)
+
+
+def _sheet(table: Table | None, path: Path) -> Reading:
+    if table is None:
+        raise EvalError(
+            f"{path}: the suite has no cases, as no row names a 'question' column. Start it with "
+            f"the header: {','.join(sheet.COLUMNS)}"
+        )
+    conversion = Conversion(Document(str(path), None))
+    sheet.convert(table, conversion)
+    return Reading("spreadsheet", conversion.document(), frozenset(conversion.ignored))
+
+
+def _parse(text: str, path: Path) -> Document:
+    suffix = path.suffix.lower()
+    if _OBJECT_A_LINE.match(text):
+        return _parse_lines(text, path)
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            return parse_json(text, path)
+        except EvalError:
+            if suffix in (".jsonl", ".ndjson"):
+                return _parse_lines(text, path)
+            if suffix == ".json":
+                raise
+    return parse_yaml(text, path)
+
+
+def _parse_lines(text: str, path: Path) -> Document:
+    """One case a line, after an optional line of what the whole suite shares."""
+    records, faults = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        if content := line.lstrip("\ufeff").strip():
+            try:
+                records.append((number, parse_json(content, path, number).value))
+            except EvalError as error:
+                faults.append(str(error))
+    top: dict[str, Any] = {}
+    lines: dict[Place, int] = {}
+    if records and isinstance(records[0][1], dict) and _is_preamble(records[0][1]):
+        lines[()], top = records.pop(0)
+    lines |= {("cases", index): number for index, (number, _) in enumerate(records)}
+    return Document(str(path), {**top, "cases": [one for _, one in records]}, lines, faults=faults)
+
+
+def _is_preamble(record: dict[str, Any]) -> bool:
+    return bool(record.keys() & _SUITE_KEYS) and not record.keys() & {*_ASKING, "cases", "id"}
+
+
+def _is_case(record: dict[str, Any]) -> bool:
+    return bool(record.keys() & _ASKING) and "cases" not in record
+
+
+def _structured(document: Document) -> Reading:
+    if isinstance(document.value, dict) and _is_case(document.value):
+        document = _as_cases(document, [document.value], (0,))
+    is_native = not _NATIVE_KEYS.isdisjoint(entry_keys(document.value, ["cases"]))
+    for form, (fits, convert) in FORMATS.items():
+        if not is_native and fits(document.value):
+            conversion = Conversion(document, faults=[*document.faults])
+            convert(conversion)
+            return Reading(form, conversion.document(), frozenset(conversion.ignored))
+    if isinstance(document.value, list):
+        document = _as_cases(document, document.value, ())
+    return Reading("native", document)
+
+
+def _as_cases(document: Document, cases: list[Any], within: Place) -> Document:
+    """A bare list of cases, or a lone case, as a suite."""
+    lines = {("cases", *within, *place): line for place, line in document.lines.items()}
+    return Document(document.source, {"cases": cases}, lines)

@@ -1,0 +1,87 @@
+"""Writes a first suite, agent, settings and CI workflow into the user's own repository."""
+
+import json
+import os
+import re
+from importlib import metadata, resources
+from pathlib import Path
+from typing import NamedTuple
+
+from evaluation.errors import EvalError
+from evaluation.files.settings import Settings, load_settings, settings_document
+from evaluation.files.text import file_errors
+from evaluation.suites.schema import schema_text
+
+WORKFLOW = ".github/workflows/evallab.yml"
+
+_SUITE, _AGENT, _BASELINE = "evals/suite.yaml", "evallab_agent:answer", "evals/baseline.jsonl"
+# No room for a password, a query, or anything that a workflow file would act on.
+_SOURCE = re.compile(
+    r"(?:git\+)?(?:https://|ssh://git@)[\w.-]+(?::\d+)?/[\w./%+~@-]+|[\w./+-]+\.whl"
+)
+
+
+class Start(NamedTuple):
+    """`source` is where the workflow installs this package from, if that is known."""
+
+    written: list[str]
+    kept: list[str]
+    source: str | None
+
+
+def start_project(folder: Path, default_baseline: str, source: str | None = None) -> Start:
+    """A file that exists is never touched. Settings that exist decide what else is needed."""
+    if source is not None and not _SOURCE.fullmatch(source):
+        raise EvalError(
+            "--install-from takes a git URL (git+https://…@COMMIT), a wheel's URL, or the path of "
+            "a wheel in this repository, with no password in it. Correct it."
+        )
+    source = source or _own_source()
+    own = settings_document(folder)
+    if own.value or os.path.lexists(folder / "evallab.toml"):
+        files, kept, settings = {}, [Path(own.source).name], load_settings(folder)
+    else:
+        files, kept = {"evallab.toml": _template("settings.toml")}, []
+        settings = Settings(suite=_SUITE, agent=_AGENT, baseline=_BASELINE)
+    if settings.suite in (None, _SUITE):
+        files |= {_SUITE: _template("suite.yaml"), "evals/suite.schema.json": schema_text()}
+    if settings.agent in (None, _AGENT):
+        files["evallab_agent.py"] = _template("agent.py.txt")
+    files[WORKFLOW] = _workflow(settings.baseline or default_baseline, source)
+    written = [name for name, text in files.items() if _create(folder / name, text)]
+    return Start(written, kept + [name for name in files if name not in written], source)
+
+
+def _template(name: str) -> str:
+    return (resources.files(__package__) / "starter" / name).read_text(encoding="utf-8")
+
+
+def _workflow(baseline: str, source: str | None) -> str:
+    fallback = f" || '{source}'" if source else ""
+    text = _template("workflow.yml").replace(
+        "%SOURCE%", f"${{{{ vars.EVALLAB_SOURCE{fallback} }}}}"
+    )
+    return text.replace("%BASELINE%", json.dumps(os.path.relpath(baseline).replace(os.sep, "/")))
+
+
+def _own_source() -> str | None:
+    """The URL that this copy was installed from (PEP 610), if another machine could use it."""
+    try:
+        record = metadata.distribution("agent-eval-lab").read_text("direct_url.json")
+    except metadata.PackageNotFoundError:
+        return None
+    origin = json.loads(record or "{}")
+    url = origin.get("url", "")
+    if version := origin.get("vcs_info"):
+        url = f"{version['vcs']}+{url}@{version['commit_id']}"
+    return url if _SOURCE.fullmatch(url) else None
+
+
+def _create(path: Path, text: str) -> bool:
+    if os.path.lexists(path):
+        return False
+    with file_errors(path, "write"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    return True
