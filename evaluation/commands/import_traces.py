@@ -1,5 +1,7 @@
 """`evallab import`."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -7,31 +9,68 @@ import click
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, note, refuse_to_overwrite
 from evaluation.errors import EvalError
+from evaluation.files.settings import load_settings
 from evaluation.files.text import same_file
 from evaluation.render.terminal import printable
 from evaluation.wording import counted
-from evaluation.workflows.importing import import_traces
+from evaluation.workflows.importing import Imported, import_traces
 
 
 @click.command("import", cls=Command)
 @click.argument("files", nargs=-1, required=True, type=options.FILE)
 @click.option("--out", required=True, type=options.FILE, help="The trace file to write.")
-@click.option("--suite-out", type=options.FILE, help="Also write a suite for these runs.")
-def command(files: tuple[Path, ...], out: Path, suite_out: Path | None) -> None:
-    """Turn runs that another tool recorded into traces. The format is detected."""
-    refuse_to_overwrite(out, files)
-    refuse_to_overwrite(suite_out, files)
-    if suite_out and same_file(out, suite_out):
-        raise EvalError(f"--out and --suite-out both name {out}. Give each its own file.")
-    imported = import_traces(files, out, suite_out=suite_out)
+@options.suite_option
+@click.option("--suite-out", type=options.FILE, help="Also write contracts for these runs.")
+@click.option("--id-key", metavar="NAME", help="The attribute or field that names a run's case.")
+@click.option("--redact/--no-redact", default=None, help="Mask personal data and secrets.")
+def command(
+    files: tuple[Path, ...],
+    out: Path,
+    suite_source: str | None,
+    suite_out: Path | None,
+    id_key: str | None,
+    redact: bool | None,
+) -> None:
+    """Turn runs that another tool recorded into traces.
+
+    The format is detected: OpenAI and Anthropic messages, OpenTelemetry, Langfuse, MLflow,
+    Inspect, tau-bench or tau2-bench.
+    """
+    settings = load_settings()
+    source = suite_source or settings.suite
+    refuse_to_overwrite(out, [*files, source])
+    if suite_out and any(same_file(suite_out, other) for other in (*files, out)):
+        raise EvalError(f"{suite_out} is another file of this command. Choose another --suite-out.")
+    if suite_out and source and same_file(suite_out, source):
+        if Path(source).exists():
+            raise EvalError(f"{source} is the suite in use. Choose another --suite-out.")
+        source = None
+    suite = options.chosen_suite(settings, source) if source else None
+    masked = settings.redact if redact is None else redact
+    imported = import_traces(
+        files, out, suite=suite, suite_out=suite_out, id_key=id_key, masked=masked
+    )
     for message in imported.notes:
         note(message)
+    if suite and not imported.joined and not suite_out:
+        note(
+            f"No run has the id or the input of a case in {source}. Name another --suite, name "
+            "the id's attribute with --id-key, or draft cases with --suite-out."
+        )
+    joined_to = source if imported.joined else None
+    emit("\n".join(map(printable, _lines(imported, out, joined_to, suite_out))))
+
+
+def _lines(imported: Imported, out: Path, suite: str | None, new: Path | None) -> Iterator[str]:
     traces = imported.traces
     cases = counted(len({trace.case_id for trace in traces}), "case")
-    calls = counted(sum(len(trace.tool_calls or ()) for trace in traces), "tool call")
+    seen = [trace.tool_calls for trace in traces if trace.tool_calls is not None]
+    calls = counted(sum(map(len, seen)), "tool call") if seen else "tool calls unseen"
     formats = ", ".join(imported.formats)
-    lines = [f"{out}: {counted(len(traces), 'run')} of {cases}, with {calls} ({formats})."]
-    if suite_out:
-        lines.append(f"{suite_out}: {counted(imported.cases_written, 'case')}.")
-        lines.append(f"Next: evallab report {out} --suite {suite_out}")
-    emit("\n".join(map(printable, lines)))
+    yield f"{out}: {counted(len(traces), 'run')} of {cases}, {calls} ({formats})"
+    if new:
+        drafts = sum("draft" in case for case in imported.cases)
+        to_review = f", {counted(drafts, 'draft')} to review" if drafts else ""
+        yield f"{new}: {counted(len(imported.cases), 'case')}{to_review}"
+    if new or suite:
+        yield "Next: " + shlex.join(["evallab", "report", str(out), "--suite", str(new or suite)])

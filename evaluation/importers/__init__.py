@@ -1,13 +1,16 @@
 """Reads the runs that other tools recorded. The format is told by content."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from evaluation.errors import EvalError
-from evaluation.importers import tau, tau2
+from evaluation.files.text import file_errors
+from evaluation.importers import chat, inspect_log, langfuse, native, otel, tau, tau2
 from evaluation.importers.loading import load_records
 from evaluation.importers.records import Export, Record, Run
+from evaluation.spans import holds_spans
 
 __all__ = ["FORMATS", "Export", "Run", "read_exports"]
 
@@ -21,33 +24,59 @@ class Format(NamedTuple):
 
 
 FORMATS = (
+    Format("evallab", native.recognises, native.read),
     Format("tau-bench", tau.recognises, tau.read),
     Format("tau2-bench", tau2.recognises, tau2.read),
+    Format("Inspect", inspect_log.recognises, inspect_log.read),
+    Format("Langfuse", langfuse.recognises, langfuse.read),
+    Format("MLflow", otel.is_mlflow_trace, otel.read),
+    Format("OpenTelemetry", holds_spans, otel.read),
+    Format("chat messages", chat.recognises, chat.read),
 )
 
 _MAX_WRAPPING = 4
 
 
-def read_exports(paths: Sequence[Path]) -> dict[str, Export]:
-    """What the files hold, by the name of its format."""
+def read_exports(paths: Sequence[Path]) -> tuple[dict[str, Export], bytes]:
+    """What the files hold, by the name of its format, and a digest of their bytes."""
     found: dict[Format, list[Record]] = {}
+    digests = set()
     for path in paths:
-        for loaded in load_records(path):
+        with file_errors(path):
+            content = path.read_bytes()
+        digests.add(hashlib.sha256(content).digest())
+        for loaded in load_records(content, path):
             for kind, record in _recognised(loaded):
                 found.setdefault(kind, []).append(record)
-    return {kind.name: kind.read(records) for kind, records in found.items()}
+    exports = {kind.name: kind.read(records) for kind, records in found.items()}
+    return exports, hashlib.sha256(b"".join(sorted(digests))).digest()
 
 
 def _recognised(record: Record, depth: int = 0) -> Iterator[tuple[Format, Record]]:
-    where, value = record
-    kind = next((kind for kind in FORMATS if kind.recognises(value)), None)
-    if kind:
+    """An item of a list is never passed over: a run that went missing would flatter the rest."""
+    where, value, file = record
+    if kind := _format_of(value):
         yield kind, record
-    elif isinstance(value, list) and value and depth < _MAX_WRAPPING:
+    elif isinstance(value, list) and _holds_runs(value, depth):
         for index, item in enumerate(value):
-            yield from _recognised(Record(f"{where}[{index}]", item), depth + 1)
-    elif value == []:
-        raise EvalError(f"{where} is an empty list, so it holds no runs. Export them again.")
+            yield from _recognised(Record(f"{where}[{index}]", item, file), depth + 1)
+    elif isinstance(value, dict) and _holds_runs(value, depth):
+        for key, item in value.items():
+            if _holds_runs(item, depth + 1):
+                yield from _recognised(Record(f"{where}.{key}", item, file), depth + 1)
+    elif value == [] or (isinstance(value, dict) and [] in value.values() and not depth):
+        raise EvalError(f"{where}: found no runs in it. Check the export's filter and its format.")
     else:
         names = ", ".join(kind.name for kind in FORMATS)
         raise EvalError(f"{where}: not in a format that can be imported. Those are: {names}.")
+
+
+def _format_of(value: Any) -> Format | None:
+    return next((kind for kind in FORMATS if kind.recognises(value)), None)
+
+
+def _holds_runs(value: Any, depth: int) -> bool:
+    if not isinstance(value, list | dict) or depth > _MAX_WRAPPING:
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return bool(_format_of(value)) or any(_holds_runs(item, depth + 1) for item in inner)

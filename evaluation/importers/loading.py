@@ -1,4 +1,4 @@
-"""Opens an export: one JSON document, several in a row, or JSON Lines."""
+"""Opens an export: one JSON document, several in a row, JSON Lines or an archive."""
 
 import json
 import re
@@ -6,20 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evaluation.errors import EvalError
-from evaluation.files.text import read_text
+from evaluation.files.text import decode_text
+from evaluation.importers.eval_archive import read_eval_archive
 from evaluation.importers.records import Record
+from evaluation.messages import is_message
 
 _GAP = re.compile(r"[\s\ufeff]*")
 
 
-def load_records(path: Path) -> list[Record]:
-    records = list(json_values(read_text(path), str(path)))
+def load_records(content: bytes, path: Path) -> list[Record]:
+    if content.startswith(b"PK\x03\x04"):
+        return [Record(str(path), read_eval_archive(content, str(path)), str(path))]
+    records = list(_json_values(decode_text(content, path), str(path)))
     if not records:
         raise EvalError(f"{path} is empty. Export the runs again.")
-    return [Record(str(path), records[0].value)] if len(records) == 1 else records
+    values = [record.value for record in records]
+    if len(values) == 1:
+        return [Record(str(path), values[0], str(path))]
+    # A message on each line is one conversation.
+    return [Record(str(path), values, str(path))] if all(map(is_message, values)) else records
 
 
-def json_values(text: str, source: str) -> Iterator[Record]:
+def _json_values(text: str, source: str) -> Iterator[Record]:
     """Python's parser keeps integers of any width, which some exports use as ids."""
     decoder = json.JSONDecoder()
     end, start, line = 0, 0, 1
@@ -35,4 +43,4 @@ def json_values(text: str, source: str) -> Iterator[Record]:
             ) from error
         except (ValueError, RecursionError) as error:
             raise EvalError(f"{source}:{line}: a value is too long or too deep to read.") from error
-        yield Record(f"{source}:{line}", value)
+        yield Record(f"{source}:{line}", value, source)

@@ -1,5 +1,6 @@
 """What every format's reader is given, and what it hands back."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -7,11 +8,18 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from evaluation.errors import EvalError
-from evaluation.traces import TRACE_FORMAT, Trace, Usage
+from evaluation.traces import TRACE_FORMAT, Status, Trace, Usage
 
 Shape = TypeVar("Shape")
 
 _TOKENS_IN = ("input_tokens", "prompt_tokens")
+_TOKENS_CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
+_OUTAGE = re.compile(
+    r"rate.?limit|throttl|too many requests|overloaded|service.?unavailable|bad gateway"
+    r"|connect(ion)?.?(error|refused|reset)|(InternalServer|Authentication|APITimeout)Error"
+    r"|(HTTP|status|code)\W{1,3}(429|50[0234])\b",
+    re.IGNORECASE,
+)
 _TOKENS_OUT = ("output_tokens", "completion_tokens")
 
 
@@ -20,6 +28,7 @@ class Record(NamedTuple):
 
     where: str
     value: Any
+    file: str
 
     def shaped(self, shape: type[Shape], what: str) -> Shape:
         try:
@@ -31,11 +40,18 @@ class Record(NamedTuple):
 
 @dataclass
 class Run:
-    """`trace.case_id` is empty where the export names no case. `contract` is the export's own."""
+    """`trace.case_id` is empty where the export names no case. `contract` is the export's own.
+
+    `labels` are the attributes or fields, any of which may hold a case's id. `turns` is all that
+    the user had said by the end, where that is more than the input.
+    """
 
     where: str
     trace: Trace
     contract: dict[str, Any] | None = None
+    labels: list[dict[str, Any]] = field(default_factory=list)
+    session: str | None = None
+    turns: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -58,15 +74,27 @@ def without_gaps(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
+def status_of(error: str | None) -> Status:
+    """All that an export keeps of a failure is its message."""
+    if error is None:
+        return "ok"
+    return "infra_error" if _OUTAGE.search(error) else "agent_error"
+
+
 def usage_of(reports: Iterable[Any]) -> Usage | None:
     """The sum of each model reply's token counts; unknown if any reply lacks them."""
-    counts = [(_count(report, _TOKENS_IN), _count(report, _TOKENS_OUT)) for report in reports]
-    known = [(read, wrote) for read, wrote in counts if read is not None and wrote is not None]
-    if not known or len(known) < len(counts):
-        return None
-    return Usage(sum(read for read, _ in known), sum(wrote for _, wrote in known))
+    total: tuple[int, int] | None = None
+    for report in reports:
+        read, wrote = _counts(report, _TOKENS_IN), _counts(report, _TOKENS_OUT)
+        if not (read and wrote):
+            return None
+        before = total or (0, 0)
+        # Anthropic counts the cached part of a prompt apart from the rest.
+        cached = 0 if "prompt_tokens" in report else sum(_counts(report, _TOKENS_CACHED))
+        total = before[0] + read[0] + cached, before[1] + wrote[0]
+    return Usage(*total) if total else None
 
 
-def _count(report: Any, keys: tuple[str, ...]) -> int | None:
+def _counts(report: Any, keys: tuple[str, ...]) -> list[int]:
     found = (report.get(key) for key in keys) if isinstance(report, dict) else ()
-    return next((count for count in found if type(count) is int and 0 <= count < 2**40), None)
+    return [count for count in found if type(count) is int and 0 <= count < 2**40]

@@ -1,19 +1,16 @@
 """Results of tau-bench: a list of runs, each with its task, its messages and its reward."""
 
-import re
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, field
 
-from evaluation.importers.records import Export, Record, Run, new_trace, without_gaps
+from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
 from evaluation.matching import as_pattern
 from evaluation.messages import read_conversation, text_of
 from evaluation.traces import Status
 
 Reward = Annotated[float, Meta(ge=0, le=1)]
 Trial = Annotated[int, Meta(ge=0, le=2**53)]
-
-_OUTAGE = re.compile(r"RateLimit|APIConnection|ServiceUnavailable|InternalServer|Authentication")
 
 
 class _Action(Struct):
@@ -82,7 +79,7 @@ def exact_call(name: str, args: dict[str, Any]) -> dict[str, Any]:
 def _ending(result: _Result) -> tuple[Status, str | None]:
     info = result.info
     if info.error is not None:
-        return "infra_error" if _OUTAGE.search(info.error) else "agent_error", info.error
+        return status_of(info.error), info.error
     # The reward is only worked out for a conversation that comes to an end.
     if info.task and info.reward_info is None and not result.reward:
         return "agent_error", "the conversation ran into the benchmark's step limit"

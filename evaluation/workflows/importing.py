@@ -1,93 +1,154 @@
 """Turns other tools' exports into a trace file, and into a suite."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.jsonl import sole_writer
 from evaluation.files.text import write_whole
 from evaluation.files.trace_file import encode_trace, keep_copy, write_traces
 from evaluation.importers import Run, read_exports
+from evaluation.importers.drafting import draft_suite
+from evaluation.importers.joining import invented_id, join_runs
 from evaluation.importers.suite_text import suite_text
 from evaluation.plain import plain
+from evaluation.privacy import redact_trace
 from evaluation.traces import Trace
 from evaluation.wording import counted, listed
-
-_BENCHMARK_HEADING = """\
-Each case requires the benchmark's expected actions, with exactly their arguments.
-A run passes when it makes them all and the benchmark's own verdict, `outcome`, is 1.
-To pass on one of the two alone, give the other (`required_calls` or `outcome`) a threshold of 0.
-The benchmark allows further calls, so these fail no run; the gate still tests their scores."""
-_BENCHMARK_THRESHOLDS = {"efficiency": 0, "retry_loops": 0}
 
 
 @dataclass
 class Imported:
+    """`cases` are those written to the new suite; `joined` counts the runs of the given one's."""
+
     formats: list[str]
     traces: list[Trace]
     notes: list[str]
-    cases_written: int = 0
+    joined: int
+    cases: list[dict[str, Any]]
 
 
-def import_traces(files: Sequence[Path], out: Path, *, suite_out: Path | None = None) -> Imported:
+def import_traces(
+    files: Sequence[Path],
+    out: Path,
+    *,
+    suite: Suite | None = None,
+    suite_out: Path | None = None,
+    id_key: str | None = None,
+    masked: bool = False,
+) -> Imported:
     """Nothing is written unless everything could be read."""
-    exports = read_exports(files)
+    files = list({file.resolve(): file for file in files}.values())
+    named = listed(list(map(str, files)))
+    try:
+        exports, digest = read_exports(files)
+    except RecursionError as error:
+        raise EvalError(f"{named}: a value is nested too deeply to read.") from error
     runs = [run for export in exports.values() for run in export.runs]
     if not runs:
-        raise EvalError(f"{listed(list(map(str, files)))}: no runs are in it. Export them again.")
-    notes = [note for export in exports.values() for note in export.notes]
+        raise EvalError(f"{named}: found no runs in it. Export them again.")
+    _refuse_mixed_benchmarks(runs)
     for run in runs:
-        _identify(run)
-    _number_trials(runs)
-    imported = Imported(list(exports), [run.trace for run in runs], notes)
-    unrun = [contract for export in exports.values() for contract in export.unrun]
-    cases = _contracts(runs, unrun) if suite_out else []
+        run.trace = msgspec.convert(plain(msgspec.structs.asdict(run.trace)), Trace)
+    cases = suite.cases if suite else []
+    runs = join_runs(runs, cases, id_key)
+    _finish(runs, digest, masked=masked)
+
+    traces, known = [run.trace for run in runs], {case.id for case in cases}
+    unrun = [plain(contract) for export in exports.values() for contract in export.unrun]
+    notes = [note for export in exports.values() for note in export.notes]
+    notes += _notes(traces, unrun)
+    imported = Imported(list(exports), traces, notes, sum(t.case_id in known for t in traces), [])
+    if suite and imported.joined:
+        notes += _join_notes(traces, suite)
     with sole_writer(out):
         if suite_out:
-            suite = {"thresholds": _BENCHMARK_THRESHOLDS, "cases": plain(cases)}
+            drafted = draft_suite(runs, unrun, masked=masked)
+            imported.cases = drafted.suite["cases"]
             keep_copy(suite_out)
-            write_whole(suite_out, [suite_text(suite, suite_out, _BENCHMARK_HEADING).encode()])
-            imported.cases_written = len(cases)
-        write_traces(out, imported.traces)
+            write_whole(suite_out, [suite_text(drafted.suite, suite_out, drafted.heading).encode()])
+        write_traces(out, traces)
     return imported
 
 
-def _identify(run: Run) -> None:
-    """The gate skips its test when both sides have the same ids, so each run has its own."""
-    run.trace = msgspec.convert(plain(msgspec.to_builtins(run.trace)), Trace)
-    run.trace.run_id = "import-" + hashlib.sha256(encode_trace(run.trace)).hexdigest()[:16]
+def _refuse_mixed_benchmarks(runs: list[Run]) -> None:
+    first: dict[str, Run] = {}
+    for run in runs:
+        earlier = first.setdefault(run.trace.case_id, run) if run.contract else run
+        if earlier.contract != run.contract:
+            raise EvalError(
+                f"{run.where}: task '{run.trace.case_id}' is another task than the one with that "
+                f"id in {earlier.where}. Import each domain by itself."
+            )
 
 
-def _number_trials(runs: list[Run]) -> None:
+def _finish(runs: list[Run], digest: bytes, *, masked: bool) -> None:
+    alike: Counter[bytes] = Counter()
+    for run in runs:
+        if masked:
+            run.trace = redact_trace(run.trace)
+        if run.contract:
+            run.contract = plain(run.contract)
+        # The gate skips its test when both sides have the same ids. A file of imported runs may
+        # be split by trial, or any other way, so each run has an id of its own.
+        content = hashlib.sha256(digest + encode_trace(run.trace)).digest()
+        alike[content] += 1
+        own_id = hashlib.sha256(content + str(alike[content]).encode()).hexdigest()[:16]
+        run.trace.run_id = run.trace.run_id or f"import-{own_id}"
+        run.trace.case_id = run.trace.case_id or invented_id(run.trace)
+    _number_trials([run.trace for run in runs])
+
+
+def _number_trials(traces: list[Trace]) -> None:
     """A run keeps its trial number, unless an earlier run of its case has it."""
     by_case: dict[str, list[Trace]] = defaultdict(list)
-    for run in runs:
-        by_case[run.trace.case_id].append(run.trace)
-    for traces in by_case.values():
-        highest = max(trace.trial for trace in traces)
+    for trace in traces:
+        by_case[trace.case_id].append(trace)
+    for trials in by_case.values():
+        highest = max(trace.trial for trace in trials)
         taken = set()
-        for trace in traces:
+        for trace in trials:
             if trace.trial in taken:
                 highest = trace.trial = highest + 1
             taken.add(trace.trial)
 
 
-def _contracts(runs: list[Run], unrun: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    cases: dict[str, dict[str, Any]] = {}
-    for run in runs:
-        if run.contract and cases.setdefault(run.trace.case_id, run.contract) != run.contract:
-            raise EvalError(
-                f"{run.where}: '{run.trace.case_id}' is another task than an earlier one with "
-                "that id. Import each domain by itself."
-            )
-    if lacking := sorted({run.trace.case_id for run in runs} - cases.keys()):
-        raise EvalError(
-            f"The task is not recorded for {counted(len(lacking), 'case')}: {listed(lacking)}."
+def _notes(traces: list[Trace], unrun: list[dict[str, Any]]) -> Iterator[str]:
+    if unseen := [trace.case_id for trace in traces if trace.tool_calls is None]:
+        yield (
+            f"The export cannot show the tool calls of {counted(len(unseen), 'run')} "
+            f"({listed(dict.fromkeys(unseen), 3)}). They are recorded as unseen, and pass no "
+            "check of calls."
         )
-    return list(({contract["id"]: contract for contract in unrun} | cases).values())
+    for status, whose in (("agent_error", "in the agent"), ("infra_error", "outside the agent")):
+        if failed := sum(trace.status == status for trace in traces):
+            yield f"{counted(failed, 'run')} failed {whose} ({status})."
+    ran = {trace.case_id for trace in traces}
+    if missing := dict.fromkeys(case["id"] for case in unrun if case["id"] not in ran):
+        yield f"The export has no run of {counted(len(missing), 'task')}: {listed(missing, 3)}."
+
+
+def _join_notes(traces: list[Trace], suite: Suite) -> Iterator[str]:
+    cases = {case.id: case for case in suite.cases}
+    if strays := [trace.case_id for trace in traces if trace.case_id not in cases]:
+        yield (
+            f"No case of {suite.name} fits {counted(len(strays), 'run')}, which a report will "
+            f"list and not score: {listed(dict.fromkeys(strays), 3)}."
+        )
+    if missing := sorted(cases.keys() - {trace.case_id for trace in traces}):
+        yield f"No run was found for {counted(len(missing), 'case')}: {listed(missing, 3)}."
+    reworded = {
+        t.case_id for t in traces if t.case_id in cases and not t.was_asked(cases[t.case_id].turns)
+    }
+    if reworded:
+        yield (
+            f"The recorded input is not the suite's for {listed(sorted(reworded), 3)}, so a "
+            "report will call the run stale."
+        )

@@ -1,0 +1,147 @@
+"""Conversations: OpenAI chat messages and Responses items, Anthropic messages, and the like."""
+
+from typing import Any
+
+from evaluation.errors import EvalError
+from evaluation.importers.records import (
+    Export,
+    Record,
+    Run,
+    new_trace,
+    status_of,
+    usage_of,
+    without_gaps,
+)
+from evaluation.messages import (
+    as_object,
+    first_of,
+    is_message,
+    objects_in,
+    read_conversation,
+    role_of,
+    text_of,
+    tool_results,
+)
+from evaluation.spans.payloads import Message, messages_in
+
+_TRANSCRIPTS = ("messages", "conversation", "items", "history", "contents", "data")
+
+
+def recognises(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(is_message, value))
+    if not isinstance(value, dict):
+        return False
+    request, response = _sides(value)
+    lists = (*(request.get(key) for key in (*_TRANSCRIPTS, "input")), response.get("output"))
+    return (
+        any(is_message(item) for found in lists for item in _saved_messages(found))
+        or any("message" in choice for choice in objects_in(response.get("choices")))
+        or response.get("object") == "response"
+        or (response.get("type"), response.get("role")) == ("message", "assistant")
+    )
+
+
+def read(records: list[Record]) -> Export:
+    return Export([_run(record) for record in records])
+
+
+def _saved_messages(found: Any) -> list[Any]:
+    """LangChain's saved forms become plain messages; all else stays as it is."""
+    return [
+        next(iter(messages_in(item, "")), item) if "lc" in item or "data" in item else item
+        for item in objects_in(found)
+    ]
+
+
+def _sides(value: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A log may keep the request and the response apart, and a batch each inside a `body`."""
+    request, response = (as_object(value.get(key)) or value for key in ("request", "response"))
+    return as_object(request.get("body")) or request, as_object(response.get("body")) or response
+
+
+def _run(record: Record) -> Run:
+    value = {"messages": record.value} if isinstance(record.value, list) else record.value
+    request, response = _sides(value)
+    messages = _transcript(request, record.where) + _reply(response)
+    conversation = read_conversation(messages)
+    turns = conversation.user_turns
+    # With part of the conversation kept on the server, calls may have been made out of sight.
+    partial = any(first_of(side, "previous_response_id") for side in (request, response))
+    partial = partial or any(any(tool_results(message)) for message in messages)
+    seen = conversation.calls or (conversation.replies and not partial)
+    error = _error(response)
+    system = text_of(first_of(request, "system", "instructions") or response.get("instructions"))
+    trace = new_trace(
+        input=turns[0] if len(turns) == 1 else turns or None,
+        status=status_of(error),
+        error=error,
+        tool_calls=conversation.calls if seen else None,
+        answer=conversation.answer,
+        usage=usage_of(_usages(messages, response, conversation.replies)),
+        agent_config=without_gaps(
+            model=request.get("model") or response.get("model"),
+            system_prompt=system or conversation.system_prompt,
+            tools=_tools(request.get("tools") or response.get("tools")),
+        ),
+    )
+    labels = [value, request, response]
+    return Run(record.where, trace, labels=labels)
+
+
+def _transcript(request: dict[str, Any], where: str) -> list[Message]:
+    given = first_of(request, *_TRANSCRIPTS, "input")
+    if isinstance(given, str):
+        return [{"role": "user", "content": given}]
+    if not isinstance(given, list):
+        return []
+    for index, item in enumerate(given):
+        if not isinstance(item, dict) or not (role_of(item) or "lc" in item):
+            raise EvalError(f"{where}: message {index + 1} has no role. Mend or remove it.")
+    return _saved_messages(given)
+
+
+def _reply(response: dict[str, Any]) -> list[Message]:
+    choices = [choice.get("message") for choice in objects_in(response.get("choices"))]
+    if isinstance(response.get("output"), list):
+        return objects_in(response["output"])
+    return objects_in(choices[:1]) or ([response] if role_of(response) == "assistant" else [])
+
+
+def _usages(messages: list[Message], response: dict[str, Any], replies: int) -> list[Any]:
+    """The last response's count is the run's only if that was the only request."""
+    if response.get("usage") and (replies <= 1 or _holds_every_reply(response, replies)):
+        return [response["usage"]]
+    own = [message for message in messages if role_of(message) == "assistant"]
+    return [first_of(message, "usage", "usage_metadata") for message in own]
+
+
+def _holds_every_reply(response: dict[str, Any], replies: int) -> bool:
+    return read_conversation(_reply(response)).replies == replies
+
+
+def _error(response: dict[str, Any]) -> str | None:
+    error = response.get("error")
+    if isinstance(error, dict):
+        return (
+            ": ".join(str(error[key]) for key in ("code", "message") if error.get(key)) or "error"
+        )
+    if response.get("status") in ("incomplete", "failed", "cancelled"):
+        reason = as_object(response.get("incomplete_details")).get("reason")
+        return f"the response is {response['status']}" + (f" ({reason})" if reason else "")
+    return str(error) if error else None
+
+
+def _tools(given: Any) -> list[dict[str, Any]]:
+    """None at all if the server supplies some: a partial list would make those look invented."""
+    tools = [as_object(tool.get("function")) or tool for tool in objects_in(given)]
+    if not all(isinstance(tool.get("name"), str) for tool in tools):
+        return []
+    return [
+        without_gaps(
+            name=tool["name"],
+            description=tool.get("description"),
+            parameters=first_of(tool, "parameters", "input_schema"),
+        )
+        for tool in tools
+    ]

@@ -1,0 +1,74 @@
+"""Spans of OpenTelemetry and MLflow: each trace is one run."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
+from evaluation.messages import first_of
+from evaluation.spans import Activity, Span, by_trace, holds_spans, read_activity, read_spans
+from evaluation.wording import counted, listed
+
+_SESSIONS = (
+    "session.id",
+    "gen_ai.conversation.id",
+    "gcp.vertex.agent.session_id",
+    "mlflow.trace.session",
+    "session_id",
+)
+_YEAR_2001, _YEAR_3000 = 10**18, 32 * 10**18
+
+
+def is_mlflow_trace(value: Any) -> bool:
+    return holds_spans(value) and ("trace_info" in value or {"info", "data"} <= value.keys())
+
+
+def read(records: list[Record]) -> Export:
+    return from_spans([(span, r.file) for r in records for span in read_spans(r.value)])
+
+
+def from_spans(located: list[tuple[Span, str]]) -> Export:
+    """Spans belong together by their trace's id, whichever file they are in."""
+    files = dict(located)
+    for span, file in located:
+        span.trace_id = span.trace_id or file
+    traces = [(spans, read_activity(spans)) for spans in by_trace(files).values()]
+    # Health checks and the like are traced too. With nothing else there, they are all there is.
+    agents = [(spans, activity) for spans, activity in traces if activity.shows_an_agent] or traces
+    export = Export([_run(spans, activity, files[spans[0]]) for spans, activity in agents])
+    if others := len(traces) - len(agents):
+        export.notes.append(f"Left out {counted(others, 'trace')} with no sign of an agent.")
+    if partial := [spans[0].trace_id for spans, activity in agents if activity.unread_replies]:
+        export.notes.append(
+            f"Calls may be missing from {counted(len(partial), 'trace')} ({listed(partial, 3)}): "
+            "no tool has a span there, and some of the model's replies were not recorded."
+        )
+    bare = {call.name for _, found in agents for call in found.calls or () if call.args is None}
+    if bare:
+        export.notes.append(
+            f"No arguments were recorded for calls to {listed(sorted(bare))}; they count as none. "
+            "To check arguments, turn on content capture in the instrumentation."
+        )
+    return export
+
+
+def _run(spans: list[Span], activity: Activity, file: str) -> Run:
+    trace_id = spans[0].trace_id
+    dated = _YEAR_2001 < activity.start < _YEAR_3000
+    trace = new_trace(
+        input=activity.prompt or None,
+        status=status_of(activity.error),
+        error=activity.error,
+        tool_calls=activity.calls,
+        answer=activity.answer,
+        latency_s=activity.latency_s,
+        usage=activity.usage,
+        captured_at=datetime.fromtimestamp(activity.start / 1e9, UTC).isoformat()
+        if dated
+        else None,
+        metadata=None if trace_id == file else {"trace_id": trace_id},
+        agent_config=without_gaps(model=activity.model, system_prompt=activity.system_prompt),
+    )
+    labels = [span.attributes for span in spans]
+    session = next(filter(None, (first_of(found, *_SESSIONS) for found in labels)), None)
+    where = file if trace_id == file else f"{file}: trace {trace_id}"
+    return Run(where, trace, None, labels, str(session) if session else None, activity.turns)
