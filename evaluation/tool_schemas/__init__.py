@@ -1,0 +1,1 @@
+"""Judges the tools that an MCP server lists, and how they changed."""
