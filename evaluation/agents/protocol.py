@@ -68,5 +68,13 @@ class Agent(Protocol):
         """
 
 
+@runtime_checkable
+class Closable(Protocol):
+    """An agent that holds connections or processes also has this."""
+
+    def close(self) -> None:
+        """Called once, by whoever loaded the agent, however its runs ended."""
+
+
 def _sum(one: int | None, other: int | None) -> int | None:
     return None if one is None or other is None else one + other

@@ -32,8 +32,7 @@ def ollama_url(host: str | None = None) -> str:
 def describe_model(model: str, host: str | None = None) -> dict[str, Any]:
     """The model's digest and the server's version. Raises with the fix when either is missing."""
     url = ollama_url(host)
-    installed = {entry.get("name", "").lower(): entry for entry in _models(url, "/api/tags")}
-    entry = installed.get(_tagged(model))
+    entry = entry_of(model, _get(url, "/api/tags"))
     if entry is None:
         raise EvalError(f"Ollama at {url} has no model '{model}'. Get it with: ollama pull {model}")
     try:
@@ -46,19 +45,19 @@ def describe_model(model: str, host: str | None = None) -> dict[str, Any]:
 def loaded_context_size(model: str, host: str | None = None) -> int | None:
     """The context that the server gave a loaded model, if it will say."""
     try:
-        loaded = _models(ollama_url(host), "/api/ps")
+        return (entry_of(model, _get(ollama_url(host), "/api/ps")) or {}).get("context_length")
     except EvalError:
         return None
-    sizes = (m.get("context_length") for m in loaded if m.get("name", "").lower() == _tagged(model))
-    return next(sizes, None)
+
+
+def entry_of(model: str, listing: dict[str, Any]) -> dict[str, Any] | None:
+    """The model's entry in a reply from `/api/tags` or `/api/ps`."""
+    entries = (entry for entry in listing.get("models") or [] if isinstance(entry, dict))
+    return next((e for e in entries if str(e.get("name")).lower() == _tagged(model)), None)
 
 
 def _tagged(model: str) -> str:
     return (model if ":" in model.rpartition("/")[2] else f"{model}:latest").lower()
-
-
-def _models(url: str, route: str) -> list[dict[str, Any]]:
-    return [entry for entry in _get(url, route).get("models") or [] if isinstance(entry, dict)]
 
 
 def _get(url: str, route: str) -> dict[str, Any]:

@@ -1,0 +1,178 @@
+"""A Llama Stack (OGX) server as the agent: its Responses API runs the model and the MCP tools."""
+
+import os
+from typing import Any
+
+from evaluation.agents.access import access_to, server_access
+from evaluation.agents.json_api import JsonApi
+from evaluation.agents.mcp_tools import offered_tools
+from evaluation.agents.model_with_tools import shared_config, token_count
+from evaluation.agents.protocol import Observation, Request
+from evaluation.errors import AgentError, EvalError, InfraError, suggest
+from evaluation.files.agent_settings import AgentSpec, McpServer
+from evaluation.messages import text_of, tool_call
+from evaluation.models.http import Secrets, error_detail
+from evaluation.plain import plain
+from evaluation.wording import listed, quoted
+
+DEFAULT_URL = "http://127.0.0.1:8321"
+
+_LISTING_TIMEOUT_S = 600
+
+
+class LlamaStackAgent:
+    def __init__(self, model: str, spec: AgentSpec) -> None:
+        self.spec, self.model = spec, model
+        url = spec.base_url or os.environ.get("LLAMA_STACK_URL") or DEFAULT_URL
+        access = access_to(url, spec.http, None if spec.base_url else "LLAMA_STACK_API_KEY")
+        # The stack repeats the servers' addresses and headers in its replies.
+        self.tools = [_mcp_tool(name, server, access.keys) for name, server in spec.servers.items()]
+        self.stack = JsonApi("Llama Stack", access)
+        self.secrets = Secrets(access.keys)
+        self.settings = dict(spec.model_options)
+        if "max_tokens" in self.settings:
+            self.settings["max_output_tokens"] = self.settings.pop("max_tokens")
+        self.config: dict[str, Any] | None = None
+
+    def describe(self) -> dict[str, Any]:
+        if self.config is None:
+            self.model = self._served_model()
+            tools = offered_tools(self.spec.servers, self._listings())
+            servers = [{"name": name} for name in self.spec.servers]
+            self.config = shared_config(self.spec, self.model, tools, servers) | {
+                "model_settings": self.settings,
+                "hides_unknown_tools": True,
+                "versions": {"llama-stack": self._version()},
+            }
+        return dict(self.secrets.mask_all(plain(self.config)))
+
+    def run(self, request: Request, seen: Observation) -> None:
+        self.describe()
+        history: list[dict[str, Any]] = []
+        for prompt in request.turns:
+            if request.cancelled.is_set():
+                return
+            seen.answer = ""
+            history.append({"role": "user", "content": prompt})
+            # Until the reply is in, calls may have run that nobody has seen.
+            earlier, seen.tool_calls = seen.tool_calls, None
+            found = self._respond(
+                history,
+                request.seconds_left(),
+                runs_tools=self.spec.mode != "select",
+                max_infer_iters=request.max_turns,
+                seed=request.seed,
+            )
+            seen.tool_calls = earlier
+            self._record(self.secrets.mask_all(found), seen, request.max_turns)
+            history += [item for item in found["output"] if item["type"] in ("message", "mcp_call")]
+
+    def close(self) -> None:
+        self.stack.close()
+
+    def _respond(
+        self, history: list[dict[str, Any]], seconds: float, *, runs_tools: bool, **more: Any
+    ) -> dict[str, Any]:
+        approval = {"require_approval": "never" if runs_tools else "always"}
+        body = {"model": self.model, "input": history, "store": False, "stream": False}
+        body |= {"instructions": self.spec.system_prompt} | more | self.settings
+        body["tools"] = [tool | approval for tool in self.tools]
+        found = self.stack.ask("/v1/responses", body, seconds)
+        output = found.get("output")
+        if not isinstance(output, list) or not all(
+            isinstance(item, dict) and "type" in item for item in output
+        ):
+            raise InfraError(f"{self.stack.who} sent something other than a response")
+        if found.get("status") not in ("completed", "incomplete"):
+            detail = error_detail(quoted(found.get("error") or found.get("status"), 10**5))
+            raise InfraError(self.secrets.mask(f"{self.stack.who} failed: {detail}"))
+        return found
+
+    def _record(self, found: dict[str, Any], seen: Observation, max_turns: int) -> None:
+        usage = found.get("usage") or {}
+        seen.add_usage(
+            token_count(usage.get("input_tokens") or None), token_count(usage.get("output_tokens"))
+        )
+        calls = []
+        for item in found["output"]:
+            if item["type"] in ("mcp_call", "mcp_approval_request"):
+                # The stack does not say which reply made a call; without running, there is one.
+                call = tool_call(item, None if item["type"] == "mcp_call" else 0)
+                call.result, call.error = item.get("output"), item.get("error")
+                calls.append(call)
+            elif item["type"] == "message":
+                seen.answer = text_of(item.get("content"))
+        seen.add_calls(calls)
+        if found["status"] == "incomplete":
+            seen.answer = ""
+            reason = (found.get("incomplete_details") or {}).get("reason")
+            if reason == "max_iterations_exceeded":
+                raise AgentError(f"ran into the turn limit of {max_turns}")
+            raise AgentError(f"stopped before it answered ({reason or 'incomplete'})")
+
+    def _served_model(self) -> str:
+        """The stack calls a model PROVIDER/MODEL. The provider may be left out if it is clear."""
+        try:
+            entries = self.stack.ask("/v1/models").get("data") or []
+        except InfraError as error:
+            fix = "Start it with: evallab llama-stack (or correct LLAMA_STACK_URL or --base-url)"
+            raise EvalError(f"{error}. {fix}") from None
+        served = [str(entry.get("id")) for entry in entries if isinstance(entry, dict)]
+        if self.model in served:
+            return self.model
+        fitting = [name for name in served if name.partition("/")[2] == self.model]
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting:
+            raise EvalError(f"{self.stack.who} has {listed(fitting)}. Name one of them in full.")
+        fix = suggest(self.model, served) if served else "It has none: check its model servers."
+        raise EvalError(f"{self.stack.who} has no model '{self.model}'. {fix}")
+
+    def _listings(self) -> dict[str, list[Any]]:
+        """As the stack sees them, which may be from another network. No tool can run here."""
+        if not self.tools:
+            return {}
+        greeting = [{"role": "user", "content": "Hello"}]
+        try:
+            found = self._respond(
+                greeting, _LISTING_TIMEOUT_S, runs_tools=False, max_output_tokens=16
+            )
+        except InfraError as error:
+            raise EvalError(
+                f"{error}. Check that it can reach its model and MCP servers."
+            ) from None
+        listings = {
+            item.get("server_label"): item.get("tools") or []
+            for item in found["output"]
+            if item["type"] == "mcp_list_tools"
+        }
+        for name in self.spec.servers.keys() - listings.keys():
+            raise EvalError(
+                f"{self.stack.who} got no tools from the MCP server {name}. Start that server, at "
+                "an address that the stack can reach."
+            )
+        return {name: listings[name] for name in self.spec.servers}
+
+    def _version(self) -> Any:
+        try:
+            return self.stack.ask("/v1/version").get("version")
+        except InfraError:
+            return None
+
+
+def _mcp_tool(name: str, server: McpServer, keys: list[str]) -> dict[str, Any]:
+    if server.url is None:
+        raise EvalError(
+            f"Llama Stack reaches MCP servers by URL, and {name} is a command. Serve it over "
+            "HTTP, or choose others with --mcp."
+        )
+    access = server_access(server)
+    keys += access.keys
+    tool = {"type": "mcp", "server_label": name, "server_url": access.url}
+    headers, token = dict(access.headers), access.token
+    if "Authorization" in headers:
+        scheme, _, token = headers.pop("Authorization").partition(" ")
+        if scheme.lower() != "bearer":
+            raise EvalError(f"Llama Stack can send the MCP server {name} only a bearer token.")
+    optional = {"headers": headers, "authorization": token, "allowed_tools": server.tools}
+    return tool | {key: value for key, value in optional.items() if value}
