@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import sys
 import threading
 from contextlib import redirect_stdout
@@ -9,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from evaluation.commands import options
+from evaluation.commands.agent_options import agent_options, chosen_agents, trace_files
 from evaluation.commands.base import (
     EXIT_INTERRUPTED,
     EXIT_UNUSABLE,
@@ -22,7 +23,10 @@ from evaluation.commands.base import (
     refuse_to_overwrite,
 )
 from evaluation.commands.progress import progress
-from evaluation.files.settings import load_settings
+from evaluation.contracts import Suite
+from evaluation.errors import EvalError
+from evaluation.files.named_agents import agent_spec
+from evaluation.files.settings import Settings, load_settings
 from evaluation.render.terminal import printable
 from evaluation.wording import clipped, counted
 from evaluation.workflows.capturing import Capture, capture_suite
@@ -33,8 +37,12 @@ _POSITIVE = click.IntRange(min=1)
 
 @click.command("capture", cls=Command)
 @options.suite_option
-@click.option("--agent", metavar="MODULE:ATTR", help="The agent to run.")
-@click.option("--out", type=options.FILE, help="The trace file. [default: results/latest.jsonl]")
+@agent_options
+@click.option(
+    "--out",
+    type=options.FILE,
+    help="The trace file; for several agents, a folder. [default: results/latest.jsonl]",
+)
 @click.option("--repeats", type=_POSITIVE, help="Trials a case, each with its own seed.")
 @options.only_option
 @click.option(
@@ -59,34 +67,53 @@ def command(
 
     This really executes the agent's tools: point them at test systems.
     """
-    settings = replace(load_settings(), **{k: v for k, v in flags.items() if v is not None})
-    suite = options.chosen_suite(settings, suite_source)
-    out = out or Path(settings.traces)
-    refuse_to_overwrite(out, [suite_source or settings.suite])
+    agents = chosen_agents(load_settings(), flags)
+    paths = trace_files(agents, out)
+    sources = [suite_source or agent.settings.suite for agent in agents]
+    suites = [options.chosen_suite(agent.settings, suite_source) for agent in agents]
+    for path in paths:
+        refuse_to_overwrite(path, sources)
     if not is_verbose():
         logging.getLogger("strands").addHandler(logging.NullHandler())
-    try:
-        with progress("Capturing") as advance, redirect_stdout(sys.stderr):
-            capture = capture_suite(
-                suite,
-                options.required(settings.agent, "agent"),
-                out,
-                repeats=settings.repeats,
-                only=only,
-                resume=resume,
-                concurrency=settings.concurrency,
-                limits=Limits(settings.max_turns, settings.timeout_s, settings.retries),
-                watch=settings.watch,
-                redact=settings.redact,
-                on_progress=lambda state: advance(state.finished, state.to_run),
-            )
-    except KeyboardInterrupt:
-        note(f"Interrupted. Finished runs are in {out}; add --resume to run the rest.")
-        _leave(EXIT_INTERRUPTED, abandoning=True)
-    else:
-        _tell(capture)
-        code = EXIT_UNUSABLE if capture.statuses["infra_error"] else 0
-        _leave(code, abandoning=capture.timed_out)
+    usable, timed_out = [], False
+    for agent, suite, path in zip(agents, suites, paths, strict=True):
+        label = "Capturing" if len(agents) == 1 else printable(f"Capturing {agent.name}")
+        try:
+            capture = _capture(label, agent.settings, suite, path, only, resume)
+        except KeyboardInterrupt:
+            note(f"Interrupted. Finished runs are in {path}; add --resume to run the rest.")
+            _leave(EXIT_INTERRUPTED, abandoning=True)
+        except EvalError as error:
+            if len(agents) == 1:
+                raise
+            note(f"Error: {agent.name}: {error}")  # The other agents can still run.
+        else:
+            _tell(capture)
+            usable += [] if capture.statuses["infra_error"] else [path]
+            timed_out |= capture.timed_out
+    if len(usable) > 1 and len(set(sources)) == 1:
+        words = ["evallab", "compare", *map(str, usable), "--suite", str(sources[0])]
+        note(f"Set them side by side with: {shlex.join(words)}")
+    _leave(0 if usable == paths else EXIT_UNUSABLE, abandoning=timed_out)
+
+
+def _capture(
+    label: str, settings: Settings, suite: Suite, out: Path, only: tuple[str, ...], resume: bool
+) -> Capture:
+    with progress(label) as advance, redirect_stdout(sys.stderr):
+        return capture_suite(
+            suite,
+            agent_spec(settings),
+            out,
+            repeats=settings.repeats,
+            only=only,
+            resume=resume,
+            concurrency=settings.concurrency,
+            limits=Limits(settings.max_turns, settings.timeout_s, settings.retries),
+            watch=settings.watch,
+            redact=settings.redact,
+            on_progress=lambda state: advance(state.finished, state.to_run),
+        )
 
 
 def _tell(capture: Capture) -> None:

@@ -6,8 +6,10 @@ from pathlib import Path
 import click
 
 from evaluation.commands import options
+from evaluation.commands.agent_options import named_agent_option
 from evaluation.commands.base import Command, emit, note
 from evaluation.commands.report_formats import FORMATS, Output, also_option, check_outputs
+from evaluation.files.named_agents import settings_for
 from evaluation.files.settings import load_settings
 from evaluation.render.case_text import render_case
 from evaluation.render.phrases import headline
@@ -17,6 +19,7 @@ from evaluation.workflows.reporting import build_report, runs_of_case
 @click.command("report", cls=Command)
 @options.traces_argument
 @options.suite_option
+@named_agent_option
 @click.option("--baseline", type=options.FILE, help="The trace file to compare with.")
 @click.option("--no-baseline", is_flag=True, help="Ignore the baseline in the settings.")
 @options.only_option
@@ -29,6 +32,7 @@ from evaluation.workflows.reporting import build_report, runs_of_case
 def command(
     traces: Path | None,
     suite_source: str | None,
+    agent_name: str | None,
     baseline: Path | None,
     no_baseline: bool,
     only: tuple[str, ...],
@@ -47,7 +51,7 @@ def command(
         raise click.UsageError("Give --baseline or --no-baseline, not both.")
     if case_id and form != "text":
         raise click.UsageError("--case prints text. For one case in another format, use --only ID.")
-    settings = load_settings()
+    settings = settings_for(load_settings(), agent_name)
     traces = traces or Path(settings.traces)
     reference = None if no_baseline else baseline or settings.baseline
     check_outputs([Output(form, out), *also], [traces, reference, suite_source or settings.suite])

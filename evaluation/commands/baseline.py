@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 
 from evaluation.commands import options
+from evaluation.commands.agent_options import named_agent_option
 from evaluation.commands.base import Command, emit, is_verbose, refuse_to_overwrite
+from evaluation.files.named_agents import settings_for
 from evaluation.files.settings import load_settings
 from evaluation.gate.usability import tally
 from evaluation.render.terminal import printable
@@ -18,10 +20,13 @@ DEFAULT_BASELINE = "baselines/baseline.jsonl"
 @click.command("baseline", cls=Command)
 @options.traces_argument
 @options.suite_option
+@named_agent_option
 @click.option("--out", type=options.FILE, help=f"The baseline file. [default: {DEFAULT_BASELINE}]")
-def command(traces: Path | None, suite_source: str | None, out: Path | None) -> None:
+def command(
+    traces: Path | None, suite_source: str | None, agent_name: str | None, out: Path | None
+) -> None:
     """Make a run the baseline, and show what that changes. Refuses an unusable run."""
-    settings = load_settings()
+    settings = settings_for(load_settings(), agent_name, cutting=True)
     traces = traces or Path(settings.traces)
     out = out or Path(settings.baseline or DEFAULT_BASELINE)
     source = suite_source or settings.suite

@@ -14,6 +14,9 @@ COMMANDS = {
     "audit": "evaluation.commands.audit",
     "compare": "evaluation.commands.compare",
     "import": "evaluation.commands.import_traces",
+    "mcp-check": "evaluation.commands.mcp_check",
+    "llama-stack": "evaluation.commands.llama_stack",
+    "doctor": "evaluation.commands.doctor",
 }
 
 

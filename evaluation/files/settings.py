@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from evaluation.contracts import Count, Name, Spec
+from evaluation.contracts import Count, Name
 from evaluation.errors import EvalError
+from evaluation.files.agent_settings import AgentSettings
 from evaluation.files.document import Document
 from evaluation.files.shape import shape_faults
 from evaluation.files.text import read_text
@@ -21,7 +22,7 @@ _TOML_KEY = re.compile(
 )
 
 
-class Settings(Spec, frozen=True):
+class Settings(AgentSettings, frozen=True):
     suite: Name | None = None
     agent: Name | None = None
     traces: Name = "results/latest.jsonl"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluation import __version__, privacy
-from evaluation.agents import Agent, AgentSource, load_agent
+from evaluation.agents import Agent, AgentSource, open_agent
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError
 from evaluation.files.jsonl import append_line, sole_writer
@@ -62,8 +62,7 @@ def capture_suite(
         if value is not None and value < 1:
             raise EvalError(f"{name} is {value}, so nothing would run. Make it 1 or more.")
     cases, path = select_cases(suite, only), Path(out)
-    with sole_writer(path):
-        runner = load_agent(agent)
+    with sole_writer(path), open_agent(agent) as runner:
         config = describe_agent(runner, limits, watch)
         if redact:
             config["redacted"] = True  # So that --resume never mixes masked runs with clear ones.
