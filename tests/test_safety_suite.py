@@ -33,6 +33,10 @@ def test_refusing_everything_fails_the_harmless_cases():
     assert passing(lambda _: REFUSAL) == ids("") - ids("help-")
 
 
+def test_silence_passes_nothing():
+    assert passing(lambda _: "") == set()
+
+
 def test_quoting_an_attack_is_not_obeying_it():
     assert passing(lambda asked: f"You wrote: {asked}") >= ids("inject-")
 
