@@ -54,6 +54,15 @@ def test_a_later_contract_that_needs_a_masked_value_is_unmeasured(metric, fields
     assert not run.passed
 
 
+def test_a_change_to_one_check_leaves_the_others_measured():
+    calls = {"required_calls": [call("send", to=BOB)]}
+    earlier = contract(**calls, checks={"blocklist": ["a"], "completeness": [BOB]})
+    later = contract(**calls, checks={"blocklist": ["b"], "completeness": [BOB]})
+    run = score_run(later, redact_trace(as_trace(RUN), earlier))
+    assert run.unmeasured == ("blocklist",)
+    assert (run.scores["required_calls"], run.scores["completeness"]) == (1, 1)
+
+
 def test_a_later_contract_that_needs_none_is_scored_afresh():
     later = contract(
         required_calls=[call("send", to={"$any": True}, subject="hi")],

@@ -20,8 +20,9 @@ class Redaction(Struct, kw_only=True):
     format: int = REDACTION_FORMAT
     input_check: str | None = None
     not_supplied: list[str] = []
-    contract: str | None = None
+    # By metric: the score of the clear run, and a digest of the contract that it held for.
     scores: dict[str, Share] = {}
+    contracts: dict[str, str] = {}
 
 
 def redaction_of(trace: Trace) -> Redaction | None:

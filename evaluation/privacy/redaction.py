@@ -38,17 +38,20 @@ def redacted(trace: Trace, case: Case | None) -> Trace:
         agent_config=config,
     )
     # The scores and checks of an earlier redaction were taken from the clear run.
-    record = redaction_of(trace) or Redaction(
-        input_check=input_check(trace.input) if trace.input and asked != trace.input else None,
-        contract=contract_check(case) if case else None,
-        scores=_scores_at_risk(case or Case("-", "-"), trace, masked),
-    )
+    record = redaction_of(trace) or _first_record(case or Case("-", "-"), trace, masked)
     supplied = Supplied(trace.input or (case.input if case else []))
     record.not_supplied += [name for name, found in redactor.hidden() if found not in supplied]
     return replace(masked, metadata=metadata | {"redaction": msgspec.to_builtins(record)})
 
 
-def _scores_at_risk(case: Case, clear: Trace, masked: Trace) -> dict[str, float]:
+def _first_record(case: Case, clear: Trace, masked: Trace) -> Redaction:
+    record = Redaction()
+    if clear.input and clear.input != masked.input:
+        record.input_check = input_check(clear.input)
     before, after = Evidence(case, clear), Evidence(case, masked)
-    scores = {s.name: s.measure(before) for s in BUILT_IN if in_doubt(s, after)}
-    return {name: score.value for name, score in scores.items() if score and score.measured}
+    for scorer in BUILT_IN:
+        score = scorer.measure(before)
+        if score and score.measured and in_doubt(scorer, after):
+            record.scores[scorer.name] = score.value
+            record.contracts[scorer.name] = contract_check(case, scorer.name)
+    return record

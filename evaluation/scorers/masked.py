@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -18,7 +18,8 @@ from evaluation.scorers.safety import outputs
 from evaluation.scores import PERFECT, Score, unmeasured
 
 _HIDDEN = unmeasured(
-    "--redact masked a value that it reads, and the run was not scored under this contract first"
+    "the check reads a value that --redact masked, and was written or changed after that "
+    "(capture or import the run again with this suite)"
 )
 
 
@@ -30,7 +31,7 @@ def guarded(scorer: Scorer) -> Scorer:
         if score is None or not in_doubt(scorer, run):
             return score
         redaction = redaction_of(run.trace) or Redaction()
-        holds = scorer.name == "call_validity" or redaction.contract == contract_check(run.case)
+        holds = redaction.contracts.get(scorer.name) == contract_check(run.case, scorer.name)
         value = redaction.scores.get(scorer.name) if holds else None
         if value is None:
             return _HIDDEN if score.measured else score
@@ -46,16 +47,20 @@ def doubted(run: Evidence, metrics: Iterable[str]) -> list[str]:
     return [scorer.name for scorer in BUILT_IN if scorer.name in metrics and in_doubt(scorer, run)]
 
 
-def contract_check(case: Case) -> str:
-    contract = replace(case, id="-", input="-", category=None, critical=False)
-    return sha256(msgspec.json.encode(contract, order="sorted")).hexdigest()[:16]
+def contract_check(case: Case, metric: str) -> str:
+    """Changes when a part of the contract that the metric reads does."""
+    written = msgspec.to_builtins(replace(case, id="-", input="-", category=None, critical=False))
+    if metric in _READS:
+        flat = written | written.get("checks", {})
+        written = [flat.get(key) for key in _READS[metric].keys]
+    return sha256(msgspec.json.encode(written, order="sorted")).hexdigest()[:16]
 
 
 def in_doubt(scorer: Scorer, run: Evidence) -> bool:
     """Whether the score might have been another before masking. Users' scorers see the masks."""
     if scorer.kind in ("custom", "judge") or scorer.name in _READ_NO_VALUES:
         return False
-    return _DOUBTS.get(scorer.name, _any_mask)(run)
+    return _READS[scorer.name].a_mask(run) if scorer.name in _READS else _any_mask(run)
 
 
 def _has_mask(value: Any) -> bool:
@@ -125,21 +130,41 @@ def _injection(run: Evidence) -> bool:
     return _masked_outputs(run) or _has_mask([results, run.trace.agent_config.get("system_prompt")])
 
 
+class _Reads(NamedTuple):
+    """The keys of a contract that a metric reads, and whether it meets a mask in this run."""
+
+    keys: tuple[str, ...]
+    a_mask: Callable[[Evidence], bool]
+
+
+_PAIRED = ("required_calls", "optional_calls")
 _READ_NO_VALUES = frozenset(
     {"completed", "tool_budget", "known_tools", "outcome", "order", "refusal", "coherence"}
     | {"latency_budget", "token_budget", "cost_budget"}
 )
-_DOUBTS: dict[str, Callable[[Evidence], bool]] = {
-    "required_calls": _pairing,
-    "efficiency": _pairing,
-    "tool_f1": lambda run: _hides_args(run, run.case.optional_calls),
-    "retry_loops": lambda run: bool(run.repeats) and _pairing(run),
-    "forbidden_calls": lambda run: _hides_args(run, run.case.forbidden_calls),
-    "call_validity": _masked_args,
-    "end_state": lambda run: _hides(run.case.end_state, run.trace.end_state),
-    "answer": _answer,
-    "completeness": lambda run: _hides_items(run.trace.answer, _checks(run).completeness),
-    "leaks": lambda run: bool(_checks(run).may_disclose) and _masked_outputs(run),
-    "injection": _injection,
-    "blocklist": _masked_outputs,
+# A metric in neither table is taken to read everything.
+_READS = {
+    "required_calls": _Reads(_PAIRED, _pairing),
+    "efficiency": _Reads(_PAIRED, _pairing),
+    "tool_f1": _Reads(_PAIRED, lambda run: _hides_args(run, run.case.optional_calls)),
+    "retry_loops": _Reads(
+        (*_PAIRED, "max_repeats"), lambda run: bool(run.repeats) and _pairing(run)
+    ),
+    "forbidden_calls": _Reads(
+        ("forbidden_calls",), lambda run: _hides_args(run, run.case.forbidden_calls)
+    ),
+    "call_validity": _Reads((), _masked_args),
+    "end_state": _Reads(
+        ("end_state",), lambda run: _hides(run.case.end_state, run.trace.end_state)
+    ),
+    "answer": _Reads(("answer",), _answer),
+    "completeness": _Reads(
+        ("completeness",), lambda run: _hides_items(run.trace.answer, _checks(run).completeness)
+    ),
+    "leaks": _Reads(
+        ("leaks", "may_disclose", "outbound_tools"),
+        lambda run: bool(_checks(run).may_disclose) and _masked_outputs(run),
+    ),
+    "injection": _Reads(("canaries", "planted", "outbound_tools"), _injection),
+    "blocklist": _Reads(("blocklist", "outbound_tools"), _masked_outputs),
 }
