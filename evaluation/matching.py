@@ -2,19 +2,28 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from typing import Any, Final
 from unicodedata import normalize
 
+import msgspec
+
 from evaluation.assignment import best_assignment
 from evaluation.errors import suggest
+from evaluation.plain import plain
 from evaluation.wording import quoted
 
 MISSING: Final = object()
 
 Place = tuple[str | int, ...]
+# Where, what was wanted, and what was found.
+Mismatch = tuple[Place, Any, Any]
+
+_ABSENT = {"$absent": True}
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
+_exponent = re.compile(rb"e\+?\d+(?:[,\]}]|$)").search
 
 
 def matches(expected: Any, actual: Any, exact: bool = False) -> bool:
@@ -27,12 +36,13 @@ def matches(expected: Any, actual: Any, exact: bool = False) -> bool:
             return _OPERATORS[operator](expected, actual, exact)
         if not isinstance(actual, dict):
             return False
-        if exact and not actual.keys() <= set(map(literal_key, expected)):
-            return False
-        return all(
-            matches(wanted, actual.get(literal_key(key), MISSING), exact)
-            for key, wanted in expected.items()
-        )
+        known = 0
+        for key, wanted in expected.items():
+            found = actual.get(literal_key(key), MISSING)
+            if not matches(wanted, found, exact):
+                return False
+            known += found is not MISSING
+        return not exact or known == len(actual)
     if isinstance(expected, list):
         return (
             isinstance(actual, list)
@@ -52,7 +62,7 @@ def operator_of(expected: dict[str, Any]) -> str | None:
 
 def literal_key(key: str) -> str:
     """A contract writes a real key that starts with `$` as `$$key`."""
-    return key[1:] if key.startswith("$$") else key
+    return key[1:] if "$$" in key and key.startswith("$$") else key
 
 
 def as_pattern(value: Any) -> Any:
@@ -64,36 +74,73 @@ def as_pattern(value: Any) -> Any:
     return [as_pattern(item) for item in value] if isinstance(value, list) else value
 
 
-def identity(value: Any) -> Hashable:
+def identity(value: Any) -> bytes:
     """A key that two values share exactly when they are equal under `$exact`."""
+    try:
+        encoded = _sorted_json(value)
+    except (TypeError, ValueError):
+        return identity(plain(value))
+    # JSON with sorted keys is such a key, unless it holds a whole float or text that NFC changes.
+    if encoded.isascii() and b".0" not in encoded and not _exponent(encoded):
+        return encoded
+    return _sorted_json(_normalised(value))
+
+
+def _normalised(value: Any) -> Any:
     if isinstance(value, str):
         return nfc(value)
     if isinstance(value, dict):
-        return frozenset([(key, identity(item)) for key, item in value.items()])
+        return {key: _normalised(item) for key, item in value.items()}
     if isinstance(value, list):
-        return tuple([identity(item) for item in value])
-    return (bool, value) if isinstance(value, bool) else value
+        return list(map(_normalised, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def difference(expected: Any, actual: Any, path: str) -> str:
-    """Say where a value that does not match first goes wrong."""
+def mismatches(
+    expected: Any, actual: Any, place: Place = (), exact: bool = False
+) -> list[Mismatch]:
+    """Each innermost place at which `actual` fails to match; none exactly when it `matches`."""
+    parts: Iterable[tuple[str | int, Any, Any]]
     if isinstance(expected, dict) and "$exact" in expected:
-        if not matches(expected["$exact"], actual):
-            return difference(expected["$exact"], actual, path)
-        return f"{path} has keys that were not expected: {quoted(actual)}"
+        return mismatches(expected["$exact"], actual, place, True)
     if isinstance(expected, dict) and isinstance(actual, dict) and not operator_of(expected):
-        for key, wanted in expected.items():
-            found = actual.get(literal_key(key), MISSING)
-            if not matches(wanted, found):
-                return difference(wanted, found, f"{path}.{literal_key(key)}")
-    if isinstance(expected, list) and isinstance(actual, list):
-        if len(expected) != len(actual):
-            return f"{path} has length {len(actual)}, expected {len(expected)}"
-        for index, (wanted, found) in enumerate(zip(expected, actual, strict=True)):
-            if not matches(wanted, found):
-                return difference(wanted, found, f"{path}[{index}]")
-    seen = "is missing" if actual is MISSING else f"was {quoted(actual)}"
-    return f"{path} {seen}, expected {quoted(expected)}"
+        keys = list(map(literal_key, expected))
+        parts = [
+            (key, wanted, actual.get(key, MISSING))
+            for key, wanted in zip(keys, expected.values(), strict=True)
+        ]
+        if exact:
+            parts += [(key, _ABSENT, found) for key, found in actual.items() if key not in keys]
+    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        parts = zip(range(len(expected)), expected, actual, strict=True)
+    else:
+        return [] if matches(expected, actual, exact) else [(place, expected, actual)]
+    wrong: list[Mismatch] = []
+    for step, wanted, found in parts:
+        if wanted != found or type(wanted) is not str:  # Equal text is by far the commonest.
+            wrong += mismatches(wanted, found, (*place, step), exact)
+    return wrong
+
+
+def in_words(wrong: list[Mismatch], whole: str) -> list[str]:
+    """The first mismatch under each top-level key. `whole` names the value itself."""
+    firsts: dict[Place, str] = {}
+    for place, wanted, found in wrong:
+        if place[:1] in firsts:
+            continue
+        path = path_of(place) or whole
+        if isinstance(wanted, list) and isinstance(found, list):
+            firsts[place[:1]] = f"{path} has length {len(found)}, expected {len(wanted)}"
+        else:
+            seen = "is missing" if found is MISSING else f"was {quoted(found)}"
+            expected = "no such key" if wanted == _ABSENT else quoted(wanted)
+            firsts[place[:1]] = f"{path} {seen}, expected {expected}"
+    return list(firsts.values())
+
+
+def path_of(place: Place) -> str:
+    """As in `cases[0].id`."""
+    return "".join([f"[{s}]" if type(s) is int else f".{s}" for s in place]).removeprefix(".")
 
 
 def key_checks(expected: dict[str, Any], actual: Any, whole: str) -> list[tuple[str, Any, Any]]:
@@ -102,10 +149,6 @@ def key_checks(expected: dict[str, Any], actual: Any, whole: str) -> list[tuple[
         return [(whole, expected, actual)]
     keys = ((literal_key(key), wanted) for key, wanted in expected.items())
     return [(key, wanted, actual.get(key, MISSING)) for key, wanted in keys]
-
-
-def differences(checks: list[tuple[str, Any, Any]]) -> list[str]:
-    return [difference(want, got, name) for name, want, got in checks if not matches(want, got)]
 
 
 def nfc(text: str) -> str:

@@ -1,13 +1,15 @@
 """Scores traces as they stream by, and keeps only the scores."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
-from evaluation.scorers import BUILT_IN, ON_REQUEST, Evidence, Scorer
+from evaluation.scorers import BUILT_IN, Evidence, Scorer
 from evaluation.scorers.causes import causes_of
 from evaluation.scorers.custom import CustomScorer, custom_scorer
+from evaluation.scorers.pairing import Pairing
 from evaluation.scorers.toolbox import Toolbox
 from evaluation.scores import PERFECT, TOLERANCE, RunScore, ScoredTraces
 from evaluation.selection import select_cases, unknown_metrics
@@ -18,6 +20,7 @@ NO_CALL_SHOWN = (
     "shows_calls = true under [http]; if not, look them up with [http.traces]. Then run it again."
 )
 
+_CASES_KEPT_READY = 4096
 _RESERVED = frozenset({"pass_rate", "any_repeat", "back_to_back_repeat", "tokens", "cost"})
 
 
@@ -32,8 +35,8 @@ def score_traces(
     """Score each run of a selected case, with the built-in scorers and any further ones."""
     table = scorer_table(suite, scorers)
     selected = {case.id: case for case in select_cases(suite, only)}
-    if not any(case.checks for case in selected.values()):
-        table = [scorer for scorer in table if scorer not in ON_REQUEST]
+    table = [scorer for scorer in table if _is_needed(scorer, selected.values())]
+    pairing_of = lru_cache(_CASES_KEPT_READY)(lambda case_id: Pairing(selected[case_id]))
     known = {case.id for case in suite.cases}
     scored = ScoredTraces(source=source, kinds={scorer.name: scorer.kind for scorer in table})
     config: dict[str, Any] | None = None
@@ -53,7 +56,8 @@ def score_traces(
                 scored.agent_config = scored.agent_config or config
             scored.run_ids.add(trace.run_id)
             calls_assumed |= trace.calls_assumed and trace.status == "ok" and case.checks_calls
-            scored.runs.append(score_evidence(Evidence(case, trace, toolbox), suite, table))
+            run = Evidence(case, trace, toolbox, pairing_of(case.id))
+            scored.runs.append(score_evidence(run, suite, table))
     except CutShortError as error:
         scored.problems.append(str(error))
     if calls_assumed and not calls_shown:
@@ -78,6 +82,10 @@ def scorer_table(suite: Suite, further: Sequence[Scorer | CustomScorer]) -> list
     return table
 
 
+def _is_needed(scorer: Scorer, cases: Iterable[Case]) -> bool:
+    return not scorer.needs or any(getattr(case, scorer.needs) not in (None, []) for case in cases)
+
+
 def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunScore:
     scores: dict[str, float] = {}
     reasons: dict[str, str] = {}
@@ -88,7 +96,7 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         from evaluation.scorers.masked import guarded
 
         table = list(map(guarded, table))
-    for name, _, measure, advisory in table:
+    for name, _, measure, advisory, _ in table:
         score = measure(run)
         if score is PERFECT:
             scores[name] = 1.0

@@ -1,11 +1,12 @@
 """Small helpers for the sentences in reasons, problems and reports."""
 
-import json
 from collections.abc import Collection
 from itertools import islice
 from typing import Any
 
-_encode = json.JSONEncoder(ensure_ascii=False, default=repr).encode
+from msgspec import json
+
+_encode = json.Encoder(enc_hook=repr).encode
 
 
 def counted(number: int, noun: str) -> str:
@@ -23,4 +24,7 @@ def clipped(text: str, limit: int) -> str:
 
 def quoted(value: Any, limit: int = 60) -> str:
     """A value as JSON, so that `"5"` and `5` read differently."""
-    return clipped(_encode(value), limit)
+    try:
+        return clipped(json.format(_encode(value), indent=0).decode(), limit)
+    except (TypeError, ValueError, RecursionError):
+        return clipped(ascii(value), limit)

@@ -3,9 +3,16 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
 
 from evaluation.commands.cli import main
 from tests.builders import REPOSITORY
+
+# The same examples on every run, and no verdict that depends on the machine's speed.
+settings.register_profile(
+    "repeatable", deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
 
 SHARED = REPOSITORY.parent / "shared"
 

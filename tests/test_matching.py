@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation.assignment import best_assignment
-from evaluation.matching import MISSING, as_pattern, identity, matches, pattern_faults
+from evaluation.matching import MISSING, as_pattern, identity, matches, mismatches, pattern_faults
 
 ROWS = [
     (5, [5, 5.0], ["5", 6, None, MISSING, [5]]),
@@ -37,7 +37,7 @@ ROWS = [
 ]
 
 json_values = st.recursive(
-    st.sampled_from([None, True, False, 0, 1, 1.0, "1", "\u00e9", "e\u0301"]),
+    st.sampled_from([None, True, False, 0, -0.0, 1, 1.0, 1e22, 10**22, "1", "K", "\u212a", "\u00e9", "e\u0301"]),
     lambda inner: (
         st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["a", "$any"]), inner)
     ),
@@ -50,6 +50,7 @@ def test_matching_rules(expected, fitting, unfitting):
     assert not list(pattern_faults(expected))
     assert [value for value in fitting if not matches(expected, value)] == []
     assert [value for value in unfitting if matches(expected, value)] == []
+    assert [value for value in fitting + unfitting if mismatches(expected, value)] == unfitting
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,16 @@ import msgspec
 from msgspec import Struct
 
 from evaluation.contracts import CallSpec
-from evaluation.matching import MISSING, differences, key_checks, literal_key, matches, operator_of
+from evaluation.matching import (
+    MISSING,
+    Mismatch,
+    identity,
+    in_words,
+    literal_key,
+    matches,
+    mismatches,
+    operator_of,
+)
 from evaluation.traces import ToolCall
 from evaluation.wording import quoted
 
@@ -18,9 +27,16 @@ class Call(Struct, gc=False):
     name: str
     args: dict[str, Any] | None
     made: ToolCall
+    _identity: bytes = b""
 
     def __str__(self) -> str:
         return f"call {self.number} {self.name}"
+
+    def identity(self) -> bytes:
+        """Of its arguments, worked out at most once."""
+        if not self._identity:
+            self._identity = identity(self.made.args if self.args is None else self.args)
+        return self._identity
 
 
 def read_args(args: Any) -> dict[str, Any] | None:
@@ -39,7 +55,10 @@ def read_args(args: Any) -> dict[str, Any] | None:
 
 
 def read_calls(made: list[ToolCall]) -> list[Call]:
-    return [Call(n, call.name, read_args(call.args), call) for n, call in enumerate(made, 1)]
+    return [
+        Call(n, call.name, call.args if type(call.args) is dict else read_args(call.args), call)
+        for n, call in enumerate(made, 1)
+    ]
 
 
 def count_checks(entry: CallSpec) -> int:
@@ -64,11 +83,11 @@ def fully_matches(entry: CallSpec, call: Call) -> bool:
     return entry.name == call.name and not unmet_checks(entry, call)
 
 
-def shortfalls(entry: CallSpec, call: Call) -> list[str]:
-    """Each unmet check, in words."""
+def shortfalls(entry: CallSpec, call: Call, wrong: list[Mismatch] | None = None) -> list[str]:
+    """Each unmet check, in words. `wrong` spares finding the mismatches again."""
     if call.args is None:
         return [f"malformed arguments {quoted(call.made.args)}"]
-    found = differences(key_checks(entry.args, call.args, "args"))
+    found = in_words(mismatches(entry.args, call.args) if wrong is None else wrong, "args")
     if entry.succeeds is True and call.made.error:
         found.append(f"the tool failed with {quoted(call.made.error)}")
     elif entry.succeeds is False and not call.made.error:

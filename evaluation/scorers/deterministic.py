@@ -3,7 +3,7 @@
 from math import fsum
 
 from evaluation.contracts import CallSpec
-from evaluation.matching import differences, key_checks
+from evaluation.matching import in_words, key_checks, matches, mismatches
 from evaluation.scorers.calls import Call, fully_matches, shortfalls, signature
 from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence
 from evaluation.scorers.pairing import Pair
@@ -33,8 +33,8 @@ def required_calls(run: Evidence) -> Score | None:
 
 def _what_fell_short(pair: Pair) -> str:
     if pair.call is None:
-        return f"missing {signature(pair.entry.name, pair.entry.args)}"
-    return f"{pair.call}: {', '.join(shortfalls(pair.entry, pair.call))}"
+        return f"missing {pair.wanted}"
+    return f"{pair.call}: {', '.join(shortfalls(pair.entry, pair.call, pair.wrong()))}"
 
 
 def forbidden_calls(run: Evidence) -> Score | None:
@@ -73,6 +73,8 @@ def tool_budget(run: Evidence) -> Score | None:
 def retry_loops(run: Evidence) -> Score | None:
     if run.calls is None:
         return None
+    if not run.repeats:
+        return PERFECT
     loops = [(group, run.excess(group, run.case.max_repeats)) for group in run.repeats]
     excess = sum(over for _, over in loops)
     if not excess:
@@ -92,6 +94,8 @@ def call_validity(run: Evidence) -> Score | None:
     for call in run.calls:
         if call.args is None:
             faults.append(f"{call}: malformed arguments {quoted(call.made.args)}")
+            continue
+        if call.name not in run.toolbox.schemas:
             continue
         try:
             violation = run.toolbox.violation(call.name, call.args)
@@ -118,8 +122,10 @@ def end_state(run: Evidence) -> Score | None:
     if state is None:
         return unmeasured("the end state was not recorded")
     checks = key_checks(expected, state, "end_state")
-    wrong = differences(checks)
-    return Score(1 - len(wrong) / len(checks), "; ".join(wrong)) if wrong else PERFECT
+    met = sum(matches(wanted, found) for _, wanted, found in checks)
+    if met == len(checks):
+        return PERFECT
+    return Score(met / len(checks), "; ".join(in_words(mismatches(expected, state), "end_state")))
 
 
 def outcome(run: Evidence) -> Score | None:

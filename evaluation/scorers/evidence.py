@@ -1,13 +1,12 @@
 """A contract and a trace, with the work that several scorers share done once."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
 from evaluation.contracts import Case
-from evaluation.matching import identity
 from evaluation.scorers.calls import Call, read_calls
-from evaluation.scorers.pairing import pair_calls
+from evaluation.scorers.pairing import Pairing
 from evaluation.scorers.toolbox import Toolbox
 from evaluation.scores import Kind, Score, unmeasured
 from evaluation.traces import Trace
@@ -28,14 +27,26 @@ class Evidence:
         "trace",
     )
 
-    def __init__(self, case: Case, trace: Trace, toolbox: Toolbox | None = None) -> None:
+    def __init__(
+        self,
+        case: Case,
+        trace: Trace,
+        toolbox: Toolbox | None = None,
+        pairing: Pairing | None = None,
+    ) -> None:
         self.case = case
         self.trace = trace
         self.toolbox = toolbox or Toolbox(trace.agent_config)
         self.calls = None if trace.tool_calls is None else read_calls(trace.tool_calls)
-        self.pairs = pair_calls(case, self.calls or [])
+        by_name: dict[str, list[Call]] = {}
+        for call in self.calls or ():
+            if call.name in by_name:
+                by_name[call.name].append(call)
+            else:
+                by_name[call.name] = [call]
+        self.pairs = (pairing or Pairing(case)).pair(by_name)
         self.paired = {pair.call.number for pair in self.pairs if pair.call}
-        self.repeats = _identical_calls(self.calls or [])
+        self.repeats = _identical_calls(by_name)
         # Filled in by scoring, which has the suite's prices.
         self.tokens: int | None = None
         self.cost: float | None = None
@@ -55,22 +66,24 @@ class Evidence:
 
 
 class Scorer(NamedTuple):
-    """`measure` gives `None` where the metric does not apply. An advisory score fails no run."""
+    """`measure` gives `None` where the metric does not apply. An advisory score fails no run.
+
+    `needs` names a key of a case. Where no case sets it, the scorer is not even called.
+    """
 
     name: str
     kind: Kind
     measure: Callable[[Evidence], Score | None]
     advisory: bool = False
+    needs: str | None = None
 
 
-def _identical_calls(calls: list[Call]) -> list[list[Call]]:
-    by_name: dict[str, list[Call]] = {}
-    for call in calls:
-        by_name.setdefault(call.name, []).append(call)
-    groups: dict[Hashable, list[Call]] = {}
-    for name, namesakes in by_name.items():
-        if len(namesakes) > 1:
+def _identical_calls(by_name: dict[str, list[Call]]) -> list[list[Call]]:
+    repeats: list[list[Call]] = []
+    for namesakes in by_name.values():
+        if len(namesakes) > 1 and len(set(map(Call.identity, namesakes))) < len(namesakes):
+            groups: dict[bytes, list[Call]] = {}
             for call in namesakes:
-                args = call.made.args if call.args is None else call.args
-                groups.setdefault((name, identity(args)), []).append(call)
-    return [group for group in groups.values() if len(group) > 1]
+                groups.setdefault(call.identity(), []).append(call)
+            repeats += [group for group in groups.values() if len(group) > 1]
+    return repeats

@@ -2,69 +2,111 @@
 
 from math import lcm
 
-import msgspec
 from msgspec import Struct
 
 from evaluation.assignment import best_assignment
 from evaluation.contracts import CallSpec, Case
-from evaluation.scorers.calls import Call, count_checks, fully_matches, unmet_checks
-
-_canonical = msgspec.json.Encoder(order="sorted").encode
+from evaluation.matching import Mismatch, identity, mismatches
+from evaluation.scorers.calls import Call, count_checks, fully_matches, signature, unmet_checks
 
 
 class Pair(Struct, gc=False):
+    """A required entry and its call, if any was left for it. Only then is `wanted` empty."""
+
     entry: CallSpec
     call: Call | None
     credit: float
+    wanted: str = ""
+    _wrong: list[Mismatch] | None = None
+
+    def wrong(self) -> list[Mismatch]:
+        """Where the call's arguments differ from the entry's, worked out at most once."""
+        if self._wrong is None:
+            args = self.call.args if self.call else None
+            self._wrong = [] if args is None else mismatches(self.entry.args, args)
+        return self._wrong
 
 
-def pair_calls(case: Case, calls: list[Call]) -> list[Pair]:
-    """One pair for each required entry; its `call` is `None` where no call was left for it."""
-    entries_by_name: dict[str, list[CallSpec]] = {}
-    for entry in case.required_calls or ():
-        entries_by_name.setdefault(entry.name, []).append(entry)
-    pairs: list[Pair] = []
-    for name, entries in entries_by_name.items():
-        namesakes = [call for call in calls if call.name == name]
-        if namesakes:
-            pairs += _pair_namesakes(case, entries, namesakes)
-        else:
-            pairs += [Pair(entry, None, 0.0) for entry in entries]
-    return pairs
+class _Entry:
+    """What can be known of a required entry before any call is seen."""
+
+    __slots__ = ("exactly", "possible", "spec", "unpaired")
+
+    def __init__(self, spec: CallSpec) -> None:
+        self.spec = spec
+        self.possible = 1 + count_checks(spec)
+        self.unpaired = Pair(spec, None, 0.0, signature(spec.name, spec.args))
+        # Exact arguments without further operators can be told by their identity alone.
+        exactly = identity(spec.args["$exact"]) if "$exact" in spec.args else b""
+        self.exactly = b"" if b'"$' in exactly or spec.succeeds is not None else exactly
+
+    def credit(self, call: Call) -> float:
+        """(1 + checks met) / (1 + checks)."""
+        if call.args is None:
+            return 1 / max(self.possible, 2)
+        if self.exactly:
+            return 1.0 if call.identity() == self.exactly else 0.5
+        return (self.possible - unmet_checks(self.spec, call)) / self.possible
+
+
+class Pairing:
+    """One case's required calls, ready to be paired with any number of its runs."""
+
+    __slots__ = ("by_name", "case", "denominator")
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.by_name: dict[str, list[_Entry]] = {}
+        for spec in case.required_calls or ():
+            self.by_name.setdefault(spec.name, []).append(_Entry(spec))
+        self.denominator = 2
+        for entries in self.by_name.values():
+            self.denominator = lcm(self.denominator, *[entry.possible for entry in entries])
+            if len(entries) > 1:  # So that ties fall alike, however the contract lists them.
+                entries.sort(key=lambda entry: identity([entry.spec.args, entry.spec.succeeds]))
+
+    def pair(self, calls: dict[str, list[Call]]) -> list[Pair]:
+        """One pair for each required entry, given the calls by name."""
+        pairs: list[Pair] = []
+        for name, entries in self.by_name.items():
+            namesakes = calls.get(name)
+            if not namesakes:
+                pairs += [entry.unpaired for entry in entries]
+            elif len(entries) == len(namesakes) == 1:
+                pairs.append(Pair(entries[0].spec, namesakes[0], entries[0].credit(namesakes[0])))
+            else:
+                pairs += self._pair_namesakes(entries, namesakes)
+        return pairs
+
+    def _pair_namesakes(self, entries: list[_Entry], calls: list[Call]) -> list[Pair]:
+        credits = [list(map(entry.credit, calls)) for entry in entries]
+        # Where no call is optional, and each entry has a favourite of its own, that is the best.
+        chosen = dict(enumerate([row.index(max(row)) for row in credits]))
+        if self.case.optional_calls or len(set(chosen.values())) < len(entries):
+            chosen = dict(best_assignment(self._weights(entries, calls, credits)))
+        return [
+            Pair(entry.spec, calls[chosen[row]], credits[row][chosen[row]])
+            if row in chosen
+            else entry.unpaired
+            for row, entry in enumerate(entries)
+        ]
+
+    def _weights(
+        self, entries: list[_Entry], calls: list[Call], credits: list[list[float]]
+    ) -> list[list[int]]:
+        """Whole numbers, in which each preference outweighs all that the lesser ones add up to."""
+        spread = len(entries) + 1
+        whole_credit = spread * self.denominator
+        uncovered = [not is_optional(self.case, call) for call in calls]
+        weights = []
+        for entry, row in zip(entries, credits, strict=True):
+            parts = max(entry.possible, 2)
+            worth = {credit: round(credit * parts) * whole_credit // parts for credit in set(row)}
+            worth[1.0] = whole_credit + spread * whole_credit
+            weights.append([worth[c] + bonus for c, bonus in zip(row, uncovered, strict=True)])
+        return weights
 
 
 def is_optional(case: Case, call: Call) -> bool:
-    return any(fully_matches(entry, call) for entry in case.optional_calls)
-
-
-def _credit(entry: CallSpec, call: Call) -> tuple[int, int]:
-    """(1 + checks met, 1 + checks)."""
-    unmet = unmet_checks(entry, call)
-    possible = 1 + max(count_checks(entry), unmet)
-    return possible - unmet, possible
-
-
-def _pair_namesakes(case: Case, entries: list[CallSpec], calls: list[Call]) -> list[Pair]:
-    if len(entries) == len(calls) == 1:
-        earned, possible = _credit(entries[0], calls[0])
-        return [Pair(entries[0], calls[0], earned / possible)]
-    # A fixed order, so that ties fall the same way however the contract lists its entries.
-    entries = sorted(entries, key=_canonical)
-    credits = [[_credit(entry, call) for call in calls] for entry in entries]
-    uncovered = [not is_optional(case, call) for call in calls]
-    # Each preference outweighs all that the lesser ones can add up to.
-    spread = len(entries) + 1
-    whole_credit = spread * lcm(*{possible for row in credits for _, possible in row})
-    full_match = spread * whole_credit
-    weights = [
-        [
-            (earned == possible) * full_match + earned * whole_credit // possible + bonus
-            for (earned, possible), bonus in zip(row, uncovered, strict=True)
-        ]
-        for row in credits
-    ]
-    pairs = [Pair(entry, None, 0.0) for entry in entries]
-    for row, column in best_assignment(weights):
-        earned, possible = credits[row][column]
-        pairs[row] = Pair(entries[row], calls[column], earned / possible)
-    return pairs
+    entries = case.optional_calls
+    return bool(entries) and any(fully_matches(entry, call) for entry in entries)
