@@ -48,18 +48,24 @@ def _is_several(error: Exception) -> bool:
     return isinstance(error, json.JSONDecodeError) and error.msg == "Extra data"
 
 
-def append_line(path: StrPath, line: bytes) -> None:
-    """The line is on disk when this returns. A full disk leaves no part of it behind."""
+def append_line(path: StrPath, line: bytes, *, sync: bool = True) -> None:
+    """The line now outlives a kill, and with `sync` a power cut. A full disk keeps none of it."""
     with file_errors(path, "write"), Path(path).open("ab", buffering=0) as file:
         size = file.tell()
         try:
             unwritten = memoryview(line + b"\n")
             while unwritten:
                 unwritten = unwritten[file.write(unwritten) :]
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
         except OSError:
             file.truncate(size)
             raise
+
+
+def sync_to_disk(path: StrPath) -> None:
+    with file_errors(path, "write"), Path(path).open("ab") as file:
+        os.fsync(file.fileno())
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from evaluation import __version__, privacy
 from evaluation.agents import Agent, AgentSource, open_agent
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError
-from evaluation.files.jsonl import append_line, sole_writer
+from evaluation.files.jsonl import append_line, sole_writer, sync_to_disk
 from evaluation.files.text import StrPath, write_whole
 from evaluation.files.trace_file import encode_trace, keep_copy
 from evaluation.files.watch import watched_hashes
@@ -87,7 +87,7 @@ def capture_suite(
         def record(trace: Trace) -> None:
             recorder.record(privacy.redact_trace(trace, by_id[trace.case_id]) if redact else trace)
 
-        _run_all(trials, todo, concurrency, record)
+        _run_all(trials, todo, concurrency, record, recorder.sync)
     return recorder.capture
 
 
@@ -106,6 +106,14 @@ class _Recorder:
     capture: Capture
     earlier: Earlier
     on_progress: Callable[[Capture], None]
+    synced: int = 0
+
+    def sync(self) -> None:
+        """Apart from `record`, so that concurrent runs do not queue for the disk."""
+        finished = sum([*self.capture.statuses.values()])  # A copy, as runs are being counted.
+        if finished > self.synced:
+            sync_to_disk(self.capture.path)
+            self.synced = finished
 
     def open_file(self) -> None:
         path, kept = self.capture.path, self.earlier.lines
@@ -116,7 +124,7 @@ class _Recorder:
     def record(self, trace: Trace) -> None:
         if not self.capture.finished:
             self.open_file()
-        append_line(self.capture.path, encode_trace(trace))
+        append_line(self.capture.path, encode_trace(trace), sync=False)
         self.capture.statuses[trace.status] += 1
         self.capture.timed_out |= (trace.error or "").startswith(TIME_LIMIT)
         if trace.error:
@@ -131,7 +139,11 @@ def _ends_line(path: Path) -> bool:
 
 
 def _run_all(
-    trials: Trials, todo: list[tuple[Case, int]], concurrency: int, record: Callable[[Trace], None]
+    trials: Trials,
+    todo: list[tuple[Case, int]],
+    concurrency: int,
+    record: Callable[[Trace], None],
+    sync: Callable[[], None],
 ) -> None:
     """Daemon threads rather than a pool, which would make Ctrl-C wait for the agent."""
     queue = todo[::-1]
@@ -165,9 +177,10 @@ def _run_all(
         for _ in range(min(concurrency, len(todo))):
             threading.Thread(target=work, daemon=True).start()
         while todo and not over.wait(0.2):  # Waking lets Ctrl-C through on every system.
-            pass
+            sync()
     finally:
         with turn:  # Let a record that is being written end first.
             trials.stopping.set()
     if failures:
         raise failures[0]
+    sync()
