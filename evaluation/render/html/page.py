@@ -25,8 +25,10 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 def render_page(template: str, *, scripts: Sequence[str] = (), **context: Any) -> str:
     """The page may run only these scripts, and may fetch nothing."""
-    sources = [_script(name) for name in ("theme.js", *scripts)]
-    digests = (base64.b64encode(hashlib.sha256(text.encode()).digest()) for text in sources)
+    sources = {name: _script(name) for name in ("theme.js", *scripts)}
+    digests = (
+        base64.b64encode(hashlib.sha256(text.encode()).digest()) for text in sources.values()
+    )
     policy = (
         "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'; "
         "img-src data: blob:; script-src " + " ".join(f"'sha256-{d.decode()}'" for d in digests)

@@ -50,6 +50,9 @@
   };
 
   const draw = (box, printing = false) => {
+    if (!window.Plotly) {
+      document.body.append(el("script", {}, document.getElementById("plotly-source").textContent));
+    }
     const chart = structuredClone(REPORT.charts[boxes.indexOf(box)]);
     const colour = palette(printing ? "light" : "");
     const look = looks(colour);
@@ -91,17 +94,14 @@
       if (target.layout?.width !== target.clientWidth) redraw(target);
     }
   });
-  // Each is drawn as it comes near the screen, so that the first screen does not wait for them.
-  const nearing = new IntersectionObserver(
-    (entries) => {
-      for (const { target, isIntersecting } of entries) {
-        if (isIntersecting && !drawn.has(target)) draw(target);
-      }
-    },
-    { rootMargin: "600px" },
-  );
+  // Each is drawn as it comes on screen, so that the first screen does not wait for them.
+  const appearing = new IntersectionObserver((entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting && !drawn.has(target)) draw(target);
+    }
+  });
   for (const box of boxes) {
-    nearing.observe(box);
+    appearing.observe(box);
     resized.observe(box);
   }
   addEventListener("themechange", () => matchMedia("print").matches || boxes.forEach(redraw));
