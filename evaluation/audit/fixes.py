@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from evaluation.audit.arguments import pinned
 from evaluation.audit.ideal import UNKNOWN_ANSWER
 from evaluation.contracts import AnswerItem, AnswerSpec, CallSpec
-from evaluation.matching import Place
+from evaluation.matching import Place, as_pattern
 from evaluation.scorers import Evidence
 from evaluation.scorers.calls import Call
 from evaluation.scorers.pairing import is_optional
@@ -36,8 +36,12 @@ def pin_argument(run: Evidence, call: Call, path: Place) -> list[Fix]:
         allowed: Fix = {"optional_calls": optional}
         return [allowed, allowed | {"required_calls": _required_with(run, {})}]
     entry = next((pair.entry for pair in run.pairs if pair.call is call), CallSpec(call.name))
-    tighter = replace(entry, args=pinned(entry.args, call.args, path))
-    return [{"required_calls": _required_with(run, {call.number: tighter})}]
+    # Failing that, every argument, or a like call of the same tool could stand in for this one.
+    patterns = (pinned(entry.args, call.args, path), as_pattern(call.args))
+    return [
+        {"required_calls": _required_with(run, {call.number: replace(entry, args=args)})}
+        for args in patterns
+    ]
 
 
 def _required_with(run: Evidence, tighter: dict[int, CallSpec]) -> list[CallSpec]:
