@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from strands import Agent
-from strands.hooks import AfterModelCallEvent, AfterToolsEvent
+from strands.hooks import AfterModelCallEvent, AfterToolsEvent, BeforeModelCallEvent
 from strands.types.exceptions import ContextWindowOverflowException, MaxTokensReachedException
 
 from evaluation.agents.protocol import Observation, Request
@@ -68,6 +68,8 @@ class StrandsAgent:
             from evaluation.agents.strands_ollama import guard_ollama
 
             guard_ollama(agent.model, request.seed)
+        # Groups the spans of a conversation's turns in a trace viewer.
+        agent.trace_attributes.setdefault("session.id", request.session_id)
         recorder = _Recorder(agent, seen)
         try:
             asyncio.run(asyncio.wait_for(recorder.converse(request), request.seconds_left()))
@@ -102,6 +104,7 @@ class _Recorder:
         self.replies_to_prompt = 0
         self.last_total_tokens = 0
         seen.tool_calls = self.calls
+        agent.add_hook(self._keep_span_ids, BeforeModelCallEvent)
         agent.add_hook(self._after_model, AfterModelCallEvent)
         agent.add_hook(self._after_tools, AfterToolsEvent)
 
@@ -124,6 +127,15 @@ class _Recorder:
             self.seen.answer = text_of(result.message["content"])
             if result.structured_output is not None:
                 self.seen.answer = result.structured_output.model_dump_json()
+
+    def _keep_span_ids(self, event: BeforeModelCallEvent) -> None:
+        """Of each turn's agent span, and at its start, so that a run that hangs has them too."""
+        span = event.agent.trace_span
+        if span is not None and span.is_recording():
+            context = span.get_span_context()
+            ids = {"trace_id": f"{context.trace_id:032x}", "span_id": f"{context.span_id:016x}"}
+            if ids not in self.seen.metadata.setdefault("spans", []):
+                self.seen.metadata["spans"].append(ids)
 
     def _after_model(self, event: AfterModelCallEvent) -> None:
         if isinstance(event.exception, ContextWindowOverflowException):
