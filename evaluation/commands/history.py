@@ -1,0 +1,72 @@
+"""`evallab history`."""
+
+from pathlib import Path
+
+import click
+
+from evaluation.commands import options
+from evaluation.commands.base import Command, emit
+from evaluation.errors import EvalError
+from evaluation.files.settings import load_settings
+from evaluation.render import history as render
+from evaluation.workflows.browsing import History
+
+_RUNS_SHOWN = 20
+
+from_option = click.option(
+    "--from",
+    "places",
+    multiple=True,
+    type=options.FILE,
+    help="Only this folder or trace file. Repeatable. [default: the working folder]",
+)
+
+
+def chosen_history(
+    places: tuple[Path, ...], suite_source: str | None, scorer_sources: tuple[str, ...]
+) -> History:
+    settings = load_settings()
+    for place in places:
+        if not place.exists():
+            raise EvalError(f"--from {place}: there is no such file or folder. Check the path.")
+    scorers = options.chosen_scorers(settings, scorer_sources)
+    has_suite = suite_source or settings.suite
+    suite = options.chosen_suite(settings, suite_source, scorers) if has_suite else None
+    configured = [Path(path) for path in (settings.traces, settings.baseline) if path]
+    return History(places or [*configured, Path()], suite, scorers)
+
+
+@click.command("history", cls=Command)
+@click.argument("query", metavar="[SQL]", required=False)
+@click.option("--sql", help="The same as giving SQL as the argument.")
+@options.suite_option
+@options.scorer_option
+@from_option
+@click.option("--all", "everything", is_flag=True, help="Older runs and other suites' too.")
+@click.option("--rebuild", is_flag=True, help="Make the index afresh from the trace files.")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+def command(
+    query: str | None,
+    sql: str | None,
+    suite_source: str | None,
+    scorer_sources: tuple[str, ...],
+    places: tuple[Path, ...],
+    everything: bool,
+    rebuild: bool,
+    form: str,
+) -> None:
+    """List past runs, or query them with SQL.
+
+    The tables are runs, metrics, results and scores. All is scored with today's suite.
+    """
+    if query is not None and sql is not None:
+        raise click.UsageError("Give the SQL once.")
+    history = chosen_history(places, suite_source, scorer_sources)
+    if query is not None or sql is not None:
+        answer = history.ask(query or sql or "", rebuild=rebuild)
+        emit(render.render_answer_json(answer) if form == "json" else render.render_answer(answer))
+    elif form == "json":
+        emit(render.render_runs_json(history.runs(rebuild=rebuild)))
+    else:
+        limit = None if everything else _RUNS_SHOWN
+        emit(render.render_runs(history.runs(rebuild=rebuild), limit=limit))

@@ -1,0 +1,36 @@
+"""What the index gives back."""
+
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+
+class PastRun(Struct, kw_only=True):
+    """One capture. `id` comes from the file's content, so copies of a file are one run."""
+
+    id: str
+    paths: list[str]
+    captured_at: datetime | None
+    run_id: str | None
+    model: str | None
+    agent: str | None
+    status: Literal["complete", "partial", "unusable", "unscored"]
+    problem: str | None
+    cases: int | None
+    results: int | None
+    passed: int | None
+    errors: int | None
+    pass_rate: float | None
+    pass_rate_low: float | None
+    pass_rate_high: float | None
+    latency_p50_s: float | None
+    latency_p95_s: float | None
+    tokens_per_run: float | None
+    cost_per_run: float | None
+    metrics: dict[str, float] = {}
+
+
+class Answer(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
