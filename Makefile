@@ -3,11 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EVALLAB := $(BIN)/evallab
 SMALL_MODEL := $(BIN)/python scripts/with_small_model.py
+PAGE := results/report.html
 THOROUGH := --agent support_agent:make_thorough_agent
 DEMO_CASES := --only retrieval-rate-limit --only account-balance --only tickets-export-fails \
 	--only tickets-api-errors --only escalation-hacked
 
 .DEFAULT_GOAL := help
+.PHONY: dashboard test-browser
 .PHONY: help report capture baseline regression demo chat test test-live test-install test-all check pins
 .PRECIOUS: $(VENV)/.has-%
 
@@ -17,6 +19,12 @@ help: ## List these targets
 
 report: $(VENV)/.has-core ## Score the committed traces against the baseline (no model)
 	@$(EVALLAB) report $(ARGS)
+
+# The page is wanted most when the gate is red, so only a missing page fails this target.
+dashboard: $(VENV)/.has-html ## Open that report as a web page (no model)
+	@rm -f $(PAGE); $(EVALLAB) report --format html --out $(PAGE) $(ARGS); test -f $(PAGE)
+	@$(BIN)/python -c 'import pathlib, webbrowser; page = pathlib.Path("$(PAGE)").resolve().as_uri(); \
+		print(page); webbrowser.open(page)'
 
 capture: $(VENV)/.has-agent ## Run the golden set against the live agent
 	@$(EVALLAB) capture $(ARGS)
@@ -47,13 +55,16 @@ chat: $(VENV)/.has-agent ## Talk to the demo agent
 test: $(VENV)/.has-dev ## Offline tests
 	$(BIN)/pytest -q $(ARGS)
 
+test-browser: $(VENV)/.has-dev ## The HTML pages in headless Chromium, which must be on PATH
+	$(BIN)/pytest -q -m browser $(ARGS)
+
 test-live: $(VENV)/.has-dev ## Tests on a real Ollama with the small model
 	$(SMALL_MODEL) $(BIN)/pytest -q -m live $(ARGS)
 
 test-install: $(VENV)/.has-dev ## Install the wheel and the git repository afresh, and use them
 	$(BIN)/pytest -q -m install $(ARGS)
 
-test-all: test test-install ## Every test, those against real outside servers too (slow)
+test-all: test test-browser test-install ## Every test, those against real outside servers too (slow)
 	$(SMALL_MODEL) $(BIN)/pytest -q -m 'live or heavy' $(ARGS)
 
 check: $(VENV)/.has-dev ## Lint, formatting, strict types and import layers

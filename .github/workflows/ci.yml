@@ -19,7 +19,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: make check test
+      - run: make check test test-browser
       # A pull request must not be judged by a baseline that it cut itself.
       - name: Gate against the target branch's baseline
         env:

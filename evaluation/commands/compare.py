@@ -10,6 +10,7 @@ from evaluation.commands import options
 from evaluation.commands.base import EXIT_UNUSABLE, Command, emit, note, refuse_to_overwrite
 from evaluation.files.settings import load_settings
 from evaluation.render.compare_text import render_side_by_side
+from evaluation.render.html.compare import render_compare_html
 from evaluation.render.json_report import render_side_by_side_json
 from evaluation.results import SideBySide
 from evaluation.workflows.comparing import compare_runs
@@ -17,6 +18,7 @@ from evaluation.workflows.comparing import compare_runs
 FORMATS: dict[str, Callable[[SideBySide], str]] = {
     "text": render_side_by_side,
     "json": render_side_by_side_json,
+    "html": render_compare_html,
 }
 
 

@@ -50,6 +50,12 @@ def _matchup(matchup: Matchup, alpha: float) -> Iterator[str]:
 
 
 def _figures(result: SideBySide) -> list[str]:
+    names = [style(printable(contender.name), bold=True) for contender in result.contenders]
+    return table([["", *names], *(list(map(printable, row)) for row in figure_rows(result))])
+
+
+def figure_rows(result: SideBySide) -> list[list[str]]:
+    """Each figure's name, then its value for each contender."""
     summaries = [contender.summary for contender in result.contenders]
     k = min(max(summary.pass_hat_k) for summary in summaries)
     cells: dict[str, Callable[[Summary], str]] = {
@@ -66,9 +72,7 @@ def _figures(result: SideBySide) -> list[str]:
     }
     rows = [["model", *(clipped(contender.model or _NONE, 32) for contender in result.contenders)]]
     rows += [[clipped(name, 40), *map(cell, summaries)] for name, cell in cells.items()]
-    names = [style(printable(contender.name), bold=True) for contender in result.contenders]
-    filled = [list(map(printable, row)) for row in rows if set(row[1:]) != {_NONE}]
-    return table([["", *names], *filled])
+    return [row for row in rows if set(row[1:]) != {_NONE}]
 
 
 def _mean(name: str, summary: Summary) -> str:

@@ -57,9 +57,13 @@ def category_table(report: Report) -> Table:
     return Table([*titles, "Change"] if changes else titles, rows)
 
 
-def _change_row(name: str, moved: Change, alpha: float) -> Row:
+def change_cells(moved: Change) -> list[str]:
     figure = phrases.amount if moved.lower_is_better else phrases.score
     cells = [f"{moved.n:,}", figure(moved.baseline), figure(moved.candidate)]
-    cells += [phrases.change_of(moved), phrases.interval_of(moved)]
+    return [*cells, phrases.change_of(moved), phrases.interval_of(moved)]
+
+
+def _change_row(name: str, moved: Change, alpha: float) -> Row:
     is_worse = moved.p_value is not None and moved.p_value <= alpha
-    return Row(name, cells, f"worse, p = {moved.p_value:.2g}" if is_worse else "", moved)
+    flag = f"worse, p = {moved.p_value:.2g}" if is_worse else ""
+    return Row(name, change_cells(moved), flag, moved)
