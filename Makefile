@@ -29,6 +29,9 @@ dashboard: $(VENV)/.has-html ## Open that report as a web page (no model)
 capture: $(VENV)/.has-agent ## Run the golden set against the live agent
 	@$(EVALLAB) capture $(ARGS)
 
+judge: $(VENV)/.has-judge ## Grade the stored answers with a model (EVAL_JUDGE_MODEL=...)
+	@$(EVALLAB) judge $(ARGS)
+
 baseline: $(VENV)/.has-core ## Make the latest run the baseline, and show what changes
 	@$(EVALLAB) baseline $(ARGS)
 

@@ -2,12 +2,14 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from evaluation.commands import options
 from evaluation.commands.agent_options import named_agent_option
 from evaluation.commands.base import Command, emit, note
+from evaluation.commands.judge_options import JudgeOptions, judge_options
 from evaluation.commands.report_formats import FORMATS, Output, also_option, check_outputs
 from evaluation.files.named_agents import settings_for
 from evaluation.files.settings import load_settings
@@ -24,6 +26,7 @@ from evaluation.workflows.reporting import build_report, runs_of_case
 @click.option("--no-baseline", is_flag=True, help="Ignore the baseline in the settings.")
 @options.only_option
 @options.scorer_option
+@judge_options
 @click.option("--strict", is_flag=True, help="Exit 3 when inconclusive.")
 @click.option("--case", "case_id", metavar="ID", help="Show this case's runs in full.")
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text")
@@ -42,6 +45,7 @@ def command(
     form: str,
     out: Path | None,
     also: list[Output],
+    **judging: Any,
 ) -> None:
     """Score stored traces and gate them against the baseline. Needs no model.
 
@@ -54,11 +58,16 @@ def command(
     settings = settings_for(load_settings(), agent_name)
     traces = traces or Path(settings.traces)
     reference = None if no_baseline else baseline or settings.baseline
-    check_outputs([Output(form, out), *also], [traces, reference, suite_source or settings.suite])
+    judged = JudgeOptions(**judging)
+    inputs = [traces, reference, suite_source or settings.suite, *judged.files]
+    check_outputs([Output(form, out), *also], inputs)
     scorers = options.chosen_scorers(settings, scorer_sources)
     suite = options.chosen_suite(settings, suite_source, scorers)
     watch = options.watch_for(settings, traces)
-    report = build_report(suite, traces, reference, only=only, scorers=scorers, watch=watch)
+    judge = judged.scores(suite, traces, reference)
+    report = build_report(
+        suite, traces, reference, only=only, scorers=scorers, watch=watch, judge=judge
+    )
 
     shown = render_case(*runs_of_case(report, case_id)) if case_id else FORMATS[form](report)
     for other in also:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from evaluation.calibration import JudgedRate
 from evaluation.contracts import Suite
 from evaluation.scores import Kind, ScoredTraces
 
@@ -91,6 +92,7 @@ class Report(Struct, kw_only=True):
     suite: Suite
     candidate: ScoredTraces
     baseline: ScoredTraces | None
+    judged: dict[str, JudgedRate] = {}
 
     @property
     def model_change(self) -> ConfigChange | None:

@@ -55,6 +55,11 @@ class RunScore(Struct, kw_only=True, gc=False):
     cost: float | None = None
 
     @property
+    def is_undecided(self) -> bool:
+        """It did not pass, but only for want of a measurement: the agent is not to blame."""
+        return self.status == "ok" and bool(self.failed) and {*self.failed} <= {*self.unmeasured}
+
+    @property
     def made_forbidden_call(self) -> bool:
         return self.calls is not None and self.scores.get("forbidden_calls", 1.0) < 1
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError, suggest
+from evaluation.grading.rubric import suite_rubric
 from evaluation.matching import Place
 
 PASS_HAT = re.compile(r"pass\^([1-9]\d{0,8})")
@@ -27,6 +28,7 @@ def _fits(case: Case, glob: str) -> bool:
 
 def unknown_metrics(suite: Suite, metrics: Collection[str]) -> Iterator[tuple[Place, str]]:
     """Thresholds and floors that name no metric, and so would silently check nothing."""
+    metrics = [*metrics, *suite_rubric(suite)]
     for name in suite.thresholds:
         if name not in metrics:
             yield ("thresholds", name), f"unknown metric '{name}'. {suggest(name, metrics)}"

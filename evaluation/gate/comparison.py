@@ -40,7 +40,7 @@ def list_moves(shared: dict[str, Sides], candidate: ScoredTraces) -> Comparison:
     )
     moves.new_cases = sorted({run.case_id for run in candidate.runs} - shared.keys())
     for case_id, (before, after) in shared.items():
-        if any(run.status == "infra_error" for run in (*before, *after)):
+        if any(run.status == "infra_error" or run.is_undecided for run in (*before, *after)):
             continue
         change = pass_rate(after) - pass_rate(before)
         if change:

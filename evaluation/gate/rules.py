@@ -1,6 +1,6 @@
 """The rules that make a usable run a regression, or leave it inconclusive."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from evaluation.contracts import GateRules, Suite
@@ -37,13 +37,15 @@ class Bound(NamedTuple):
         return f"{self.name} is {self.value:.5g}, {side} its {kind} of {self.limit:g}."
 
 
-def bounds(rules: GateRules, summary: Summary) -> Iterator[Bound]:
+def bounds(rules: GateRules, summary: Summary, judged: Container[str] = ()) -> Iterator[Bound]:
     means = {name: metric.mean for name, metric in summary.metrics.items()}
     means["pass_rate"] = summary.pass_rate
     for name, floor in rules.floors.items():
         repeated = PASS_HAT.fullmatch(name)
         value = summary.pass_hat_k.get(int(repeated[1])) if repeated else means.get(name)
         needs = f"--repeats {repeated[1]}" if repeated else "a selected case that it applies to"
+        if name in judged:
+            needs = f"--judgements, and {needs}"
         yield Bound(name, floor, value, is_floor=True, needs=needs)
     amounts = {
         "latency_p95_s": (summary.latency_s.p95 if summary.latency_s else None, "latency_s"),

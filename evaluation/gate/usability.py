@@ -120,10 +120,12 @@ def tally(runs: list[RunScore]) -> str:
     """As in `4 passed, 6 errors, of 10`."""
     passed = sum(run.passed for run in runs)
     errors = sum(run.status != "ok" for run in runs)
-    failed = len(runs) - passed - errors
+    undecided = sum(run.is_undecided for run in runs)
+    failed = len(runs) - passed - errors - undecided
     parts = [
         f"{passed} passed",
         f"{failed} failed" if failed else "",
+        f"{undecided} not measured" if undecided else "",
         counted(errors, "error") if errors else "",
     ]
     return ", ".join([*filter(None, parts), f"of {len(runs)}"])

@@ -7,6 +7,7 @@ from evaluation.gate import rules, usability
 from evaluation.gate.comparison import compare, list_moves, shared_cases
 from evaluation.gate.config import config_changes
 from evaluation.gate.summary import summarise
+from evaluation.grading.rubric import suite_rubric
 from evaluation.results import Report
 from evaluation.scores import ScoredTraces
 from evaluation.selection import select_cases
@@ -43,7 +44,7 @@ def apply_gate(
         return report
 
     report.summary = summarise(suite, candidate)
-    bounds = list(rules.bounds(suite.gate, report.summary))
+    bounds = list(rules.bounds(suite.gate, report.summary, suite_rubric(suite)))
     report.problems += [str(bound) for bound in bounds if bound.value is None]
     if report.problems:
         return report

@@ -18,6 +18,7 @@ def render_json(report: Report) -> str:
         "suite": report.suite.name,
         "summary": report.summary,
         "gate": report.gate,
+        "judged": report.judged,
         "config_changes": report.config_changes,
         "unscored_cases": sorted(report.candidate.unknown_cases),
         "runs": [run for runs in report.candidate.by_case().values() for run in runs],

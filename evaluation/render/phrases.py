@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from evaluation.failure_groups import FailureGroup
 from evaluation.gate.comparison import Sides, fallen_metrics, shared_cases
-from evaluation.gate.summary import pass_rate
 from evaluation.gate.usability import tally
 from evaluation.results import Change, Comparison, ConfigChange, Interval, Report, Summary
 from evaluation.wording import clipped, counted, listed, quoted
@@ -107,7 +106,11 @@ def cases_at_fault(report: Report) -> tuple[str, dict[str, Sides]]:
         shared = shared_cases(report.baseline, report.candidate)
         return "Regressed", {case_id: shared[case_id] for case_id in report.gate.regressed}
     cases = report.candidate.by_case().items()
-    return "Failing", {key: Sides([], runs) for key, runs in cases if pass_rate(runs) < 1}
+    return "Failing", {
+        key: Sides([], runs)
+        for key, runs in cases
+        if not all(run.passed or run.is_undecided for run in runs)
+    }
 
 
 def other_moves(report: Report) -> dict[str, list[str]]:

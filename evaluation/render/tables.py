@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from evaluation.render import phrases
+from evaluation.render.judged import caveat
 from evaluation.results import Change, Report
 
 
@@ -29,7 +30,7 @@ def metric_table(report: Report) -> Table:
     means |= {name: (metric.n, metric.mean) for name, metric in summary.metrics.items()}
     if not changes:
         rows = [Row(name, [f"{n:,}", phrases.score(mean)]) for name, (n, mean) in means.items()]
-        return Table(["Metric", "Cases", "Mean"], rows)
+        return Table(["Metric", "Cases", "Mean"], _with_caveats(rows, report))
     rows = []
     for name in means | changes:
         moved = changes.get(name)
@@ -38,7 +39,16 @@ def metric_table(report: Report) -> Table:
             rows.append(Row(name, [f"{cases:,}", "none", phrases.score(mean), "", ""]))
         elif name in means or moved.baseline or moved.candidate:
             rows.append(_change_row(name, moved, report.suite.gate.alpha))
-    return Table(["Metric", "Cases", "Baseline", "Run", "Change", "95% interval"], rows)
+    titles = ["Metric", "Cases", "Baseline", "Run", "Change", "95% interval"]
+    return Table(titles, _with_caveats(rows, report))
+
+
+def _with_caveats(rows: list[Row], report: Report) -> list[Row]:
+    flags = ((row.flag, caveat(report.judged.get(row.name))) for row in rows)
+    return [
+        row._replace(flag="; ".join(filter(None, both)))
+        for row, both in zip(rows, flags, strict=True)
+    ]
 
 
 def category_table(report: Report) -> Table:

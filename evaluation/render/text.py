@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from click import style
 
+from evaluation.calibration import JudgedRate
 from evaluation.failure_groups import group_failures, leading_groups
 from evaluation.gate.comparison import Sides
 from evaluation.render import phrases
+from evaluation.render.judged import caveat
 from evaluation.render.terminal import joined, printable, table, wrapped
 from evaluation.results import Change, Comparison, Report, Summary
 from evaluation.wording import clipped, listed
@@ -36,7 +38,7 @@ def render_changes(report: Report, *, verbose: bool = False) -> str:
 
 def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
     if report.summary:
-        yield _metrics(report.summary, report.gate, report.suite.gate.alpha)
+        yield _metrics(report.summary, report.gate, report.suite.gate.alpha, report.judged)
         yield _categories(report.summary, report.gate, verbose)
         yield wrapped(phrases.figures(report.summary, report.gate))
     lines = [line for change in report.config_changes for line in phrases.describe_change(change)]
@@ -47,7 +49,9 @@ def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
     yield list(_cases(report, verbose))
 
 
-def _metrics(summary: Summary, gate: Comparison | None, alpha: float) -> list[str]:
+def _metrics(
+    summary: Summary, gate: Comparison | None, alpha: float, judged: dict[str, JudgedRate]
+) -> list[str]:
     changes = gate.changes if gate else {}
     means = {"pass_rate": ("overall", summary.pass_rate, summary.cases)}
     means |= {name: (m.kind, m.mean, m.n) for name, m in summary.metrics.items()}
@@ -65,7 +69,8 @@ def _metrics(summary: Summary, gate: Comparison | None, alpha: float) -> list[st
             cells = [str(moved.n), *_change_cells(moved, alpha)]
         else:
             cells = [str(cases), *(["-"] if changes else []), phrases.score(value)]
-        rows.append([kind if kind != group else "", printable(name), *cells])
+        title = f"{name} ({warning})" if (warning := caveat(judged.get(name))) else name
+        rows.append([kind if kind != group else "", printable(title), *cells])
         group = kind
     return table(rows, left=(0, 1, 7))
 

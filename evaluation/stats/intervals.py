@@ -14,7 +14,7 @@ def mean(values: Sequence[float]) -> float:
     return math.fsum(values) / len(values)
 
 
-def wilson_interval(rate: float, n: int) -> tuple[float, float]:
+def wilson_interval(rate: float, n: float) -> tuple[float, float]:
     """With repeats, pass the number of cases as `n`: trials of one case are not independent."""
     pull = Z95**2 / n
     centre = (rate + pull / 2) / (1 + pull)

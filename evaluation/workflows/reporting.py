@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError, suggest
@@ -17,6 +18,9 @@ from evaluation.scores import RunScore, ScoredTraces
 from evaluation.scoring import score_traces
 from evaluation.traces import Trace
 
+if TYPE_CHECKING:
+    from evaluation.workflows.judge_scores import JudgeScores
+
 
 def build_report(
     suite: Suite,
@@ -26,12 +30,17 @@ def build_report(
     only: Sequence[str] = (),
     scorers: Sequence[Scorer | CustomScorer] = (),
     watch: Sequence[str] = (),
+    judge: "JudgeScores | None" = None,
 ) -> Report:
     """Score both files afresh, and gate. The run is stale if the files in `watch` changed."""
-    candidate = score_file(suite, traces, only, scorers, "Make it with: evallab capture")
+    ours = [*scorers, *(judge.run_scorers() if judge else ())]
+    candidate = score_file(suite, traces, only, ours, "Make it with: evallab capture")
     reference = None
     if baseline is not None:
-        reference = score_file(suite, baseline, only, scorers, "Cut it with: evallab baseline")
+        theirs = [*scorers, *(judge.baseline_scorers() if judge else ())]
+        reference = score_file(suite, baseline, only, theirs, "Cut it with: evallab baseline")
+    if judge:
+        candidate.problems += judge.problems(candidate, only)
     if watch and candidate.runs:
         stale = staleness(candidate.agent_config, watched_hashes(watch))
         if stale:
@@ -39,6 +48,8 @@ def build_report(
                 f"The traces in {traces} are stale: {stale}. Run: evallab capture"
             )
     report = apply_gate(suite, candidate, reference, only=only)
+    if judge:
+        judge.add_to(report)
     if not watch:
         report.notes.append("Freshness was not checked: no 'watch' setting covers these traces.")
     return report

@@ -1,0 +1,56 @@
+"""The options that bring a judge's verdicts into a report."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from evaluation.calibration import DEFAULT_MIN_KAPPA
+from evaluation.commands.options import FILE
+from evaluation.contracts import Suite
+from evaluation.files.text import StrPath
+
+if TYPE_CHECKING:
+    from evaluation.workflows.judge_scores import JudgeScores
+
+_OPTIONS = (
+    click.option("--judgements", type=FILE, help="Add these verdicts of a judge as scores."),
+    click.option("--baseline-judgements", type=FILE, help="The baseline's, to gate on them."),
+    click.option("--labels", type=FILE, help="Your own, to calibrate and correct the judge."),
+    click.option(
+        "--trust-kappa",
+        type=click.FloatRange(min=0, max=1),
+        default=DEFAULT_MIN_KAPPA,
+        help=f"The lower bound of kappa that passes calibration. [default: {DEFAULT_MIN_KAPPA}]",
+    ),
+)
+
+
+def judge_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+class JudgeOptions(NamedTuple):
+    judgements: Path | None
+    baseline_judgements: Path | None
+    labels: Path | None
+    trust_kappa: float
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.judgements, self.baseline_judgements, self.labels]
+
+    def scores(self, suite: Suite, traces: Path, baseline: StrPath | None) -> "JudgeScores | None":
+        if self.judgements is None:
+            if any(self.files):
+                raise click.UsageError("--baseline-judgements and --labels need --judgements.")
+            return None
+        if self.baseline_judgements and baseline is None:
+            raise click.UsageError("--baseline-judgements needs the traces too: add --baseline.")
+        from evaluation.workflows.judge_scores import JudgeFiles, JudgeScores
+
+        files = JudgeFiles(self.judgements, self.baseline_judgements, self.labels, self.trust_kappa)
+        return JudgeScores(suite, files, traces, baseline)
