@@ -7,7 +7,16 @@ import pytest
 
 from evaluation import EvalError, Trace, score_run
 from evaluation.privacy import redact_trace
-from tests.builders import as_trace, call, case, read_jsonl, suite_of, trace, write_suite
+from tests.builders import (
+    as_trace,
+    call,
+    case,
+    read_jsonl,
+    suite_of,
+    trace,
+    write_jsonl,
+    write_suite,
+)
 
 ANN, BOB = "ann@example.com", "bob@example.org"
 TOOLS = [{"name": "send", "parameters": {"properties": {"to": {"pattern": "@example.com$"}}}}]
@@ -158,3 +167,12 @@ def test_capture_masks_resumes_and_reports(evallab):
         "report", "t.jsonl", "--suite", "suite.json", "--only", "mail", "--format=json"
     )
     assert (report.exit_code, json.loads(report.stdout)["summary"]["passed"]) == (0, 1)
+
+
+def test_import_scores_a_masked_value_before_masking_it(evallab):
+    write_jsonl("clear.jsonl", [RUN])
+    write_suite(case(input=RUN["input"], forbidden_calls=[call("send", to=BOB)]))
+    evallab("import", "clear.jsonl", "--out", "t.jsonl", "--suite", "suite.json", "--redact")
+    assert "@" not in Path("t.jsonl").read_text()
+    report = json.loads(evallab("report", "t.jsonl", "--suite=suite.json", "--format=json").stdout)
+    assert (report["verdict"], report["runs"][0]["scores"]["forbidden_calls"]) == ("ungated", 0.5)

@@ -6,7 +6,7 @@ from evaluation.scorers.on_request import ON_REQUEST
 
 __all__ = ["BUILT_IN", "ON_REQUEST", "Evidence", "Scorer"]
 
-BUILT_IN = (
+_ALL = (
     Scorer("completed", "deterministic", deterministic.completed),
     Scorer("required_calls", "deterministic", deterministic.required_calls),
     Scorer(
@@ -25,3 +25,5 @@ BUILT_IN = (
     *(scorer._replace(needs="checks") for scorer in ON_REQUEST),
     *(scorer._replace(needs="scorecard") for scorer in scorecard.SCORERS),
 )
+# Reports list metrics in this order, under the heading of their kind.
+BUILT_IN = tuple(sorted(_ALL, key=lambda scorer: scorer.kind))

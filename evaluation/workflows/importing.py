@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from evaluation.contracts import Suite
+from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError
 from evaluation.files.jsonl import sole_writer
 from evaluation.files.text import write_whole
@@ -59,7 +59,7 @@ def import_traces(
         run.trace = msgspec.convert(plain(msgspec.structs.asdict(run.trace)), Trace)
     cases = suite.cases if suite else []
     runs = join_runs(runs, cases, id_key)
-    _finish(runs, digest, masked=masked)
+    _finish(runs, cases, digest, masked=masked)
 
     traces, known = [run.trace for run in runs], {case.id for case in cases}
     unrun = [plain(contract) for export in exports.values() for contract in export.unrun]
@@ -89,11 +89,12 @@ def _refuse_mixed_benchmarks(runs: list[Run]) -> None:
             )
 
 
-def _finish(runs: list[Run], digest: bytes, *, masked: bool) -> None:
+def _finish(runs: list[Run], cases: list[Case], digest: bytes, *, masked: bool) -> None:
+    by_id = {case.id: case for case in cases}
     alike: Counter[bytes] = Counter()
     for run in runs:
         if masked:
-            run.trace = redact_trace(run.trace)
+            run.trace = redact_trace(run.trace, by_id.get(run.trace.case_id))
         if run.contract:
             run.contract = plain(run.contract)
         # The gate skips its test when both sides have the same ids. A file of imported runs may
