@@ -67,6 +67,7 @@ class Checks(Spec, frozen=True):
     coherence: bool = False
     completeness: list[AnswerItem] = []
     tool_f1: bool = False
+    multi_tool_f1: bool = False
     max_latency_s: Annotated[float, Meta(gt=0)] | None = None
     max_tokens: Annotated[int, Meta(gt=0)] | None = None
     max_cost: Annotated[float, Meta(gt=0)] | None = None

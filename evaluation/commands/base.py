@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from evaluation.errors import EvalError
-from evaluation.files.text import StrPath, same_file, write_whole
+from evaluation.files.settings import load_settings
+from evaluation.files.text import StrPath, file_errors, same_file, write_whole
 from evaluation.render.terminal import printable
 
 EXIT_UNUSABLE = 2
@@ -31,6 +32,10 @@ class Command(click.Command):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
+            settings = load_settings()
+            ctx.meta["verbose"] = ctx.meta["verbose"] or settings.verbose
+            if settings.log_level or settings.log_file:
+                _start_log(settings.log_level or "INFO", settings.log_file)
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
@@ -43,6 +48,18 @@ class Command(click.Command):
             hint = traceback.format_exc() if is_verbose() else "Add --verbose to see where."
             note(f"Error: unexpected {type(error).__name__}: {error}\n{hint}")
         raise click.exceptions.Exit(EXIT_UNUSABLE)
+
+
+def _start_log(level: str, path: str | None) -> None:
+    """For what the agent and its libraries log."""
+    import logging
+
+    line = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+    with file_errors(path or "the log", "write"):
+        if path:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+        handler = logging.FileHandler(path, encoding="utf-8") if path else logging.StreamHandler()
+    logging.basicConfig(level=level, format=line, handlers=[handler], force=True)
 
 
 def is_verbose() -> bool:

@@ -8,6 +8,8 @@ from evaluation import __version__
 
 # Each module has a `command`, and is imported only when it is asked for.
 COMMANDS = {
+    "init": "evaluation.commands.init",
+    "validate": "evaluation.commands.validate",
     "capture": "evaluation.capture",
     "report": "evaluation.report",
     "baseline": "evaluation.commands.baseline",

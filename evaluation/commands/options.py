@@ -8,7 +8,7 @@ import click
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.imports import import_attribute
-from evaluation.files.settings import Settings
+from evaluation.files.settings import Settings, suite_rules
 from evaluation.files.text import same_file
 from evaluation.scorers import BUILT_IN, Scorer
 from evaluation.scorers.custom import custom_scorer
@@ -43,7 +43,8 @@ def chosen_suite(
 ) -> Suite:
     """With `scorers`, a threshold or floor that names no metric is refused, with its line."""
     metrics = None if scorers is None else [scorer.name for scorer in (*BUILT_IN, *scorers)]
-    return load_suite(required(source or settings.suite, "suite"), metrics=metrics)
+    source = required(source or settings.suite, "suite")
+    return load_suite(source, metrics=metrics, settings=suite_rules(settings))
 
 
 def chosen_scorers(settings: Settings, sources: Sequence[str] = ()) -> list[Scorer]:

@@ -1,13 +1,12 @@
 """`evallab validate`."""
 
 import json
-from pathlib import Path
 
 import click
 
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, note
-from evaluation.files.settings import load_settings, settings_document
+from evaluation.files.settings import load_settings, suite_rules
 from evaluation.scorers import BUILT_IN
 from evaluation.suites import Loaded, native_form, native_yaml, read_suite
 from evaluation.suites.schema import schema_text
@@ -28,7 +27,7 @@ def command(source: str | None, form: str, schema: bool) -> None:
     if not source:
         raise click.UsageError("Name the suite to check.")
     metrics = [scorer.name for scorer in (*BUILT_IN, *options.chosen_scorers(settings))]
-    loaded = read_suite(source, metrics=metrics, settings=settings_document(Path()))
+    loaded = read_suite(source, metrics=metrics, settings=suite_rules(settings))
     if form == "json":
         emit(json.dumps(native_form(loaded.suite), indent=2))
     else:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from evaluation.contracts import Count, Name, Spec
+from evaluation.contracts import Count, Name, Share, Spec
 from evaluation.files.http_options import HttpOptions
 
 # `--agent KIND/MODEL`. Llama Stack runs the tools itself; for the others, this package does.
@@ -14,6 +14,7 @@ MODEL_KINDS = ("ollama", "openai", "anthropic", "llama-stack")
 
 Mode = Literal["loop", "select"]
 Transport = Literal["stdio", "sse", "streamable-http"]
+WeightName = Literal["tool_selection", "parameter_accuracy", "response_accuracy"]
 _Positive = Annotated[int, Meta(ge=1)]
 
 
@@ -56,6 +57,10 @@ class NamedAgent(AgentParts, frozen=True, kw_only=True):
     max_turns: _Positive | None = None
     timeout_s: Annotated[float, Meta(gt=0, le=1e6)] | None = None
     retries: Count | None = None
+    thresholds: dict[str, Share] = {}
+    weights: dict[WeightName, Share] = {}
+    gate: dict[str, Any] = {}
+    defaults: dict[str, Any] = {}
 
 
 class AgentSettings(AgentParts, frozen=True):

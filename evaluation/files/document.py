@@ -42,6 +42,13 @@ class Document:
         return [f"{self.where(place)}: {fault}" for place, fault in faults]
 
 
+def merged(under: Any, over: Any) -> Any:
+    """Mappings merge key by key, at every depth; anything else is replaced."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: merged(under.get(key), item) for key, item in over.items()}
+
+
 def refuse_all(messages: Iterable[str]) -> None:
     distinct = list(dict.fromkeys(messages))
     shown = distinct[:_MAX_FAULTS_SHOWN]

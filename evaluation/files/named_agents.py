@@ -17,6 +17,7 @@ from evaluation.files.agent_settings import (
     is_url,
     model_of,
 )
+from evaluation.files.document import merged
 from evaluation.files.settings import Settings
 
 T = TypeVar("T")
@@ -71,6 +72,8 @@ def settings_for(settings: Settings, name: str | None, *, cutting: bool = False)
         )
     own = {k: v for k, v in asdict(agents[name]).items() if v is not None or k not in _INHERITED}
     own["model_options"] = settings.model_options | own["model_options"]
+    for key in ("thresholds", "weights", "gate", "defaults"):
+        own[key] = merged(getattr(settings, key), own[key])
     own["traces"] = own["traces"] or traces_of(settings, name)
     usual = f"baselines/{name}.jsonl"
     own["baseline"] = own["baseline"] or (usual if cutting or Path(usual).exists() else None)

@@ -11,7 +11,7 @@ from evaluation.grading.rubric import suite_rubric
 from evaluation.results import Report
 from evaluation.scores import ScoredTraces
 from evaluation.selection import select_cases
-from evaluation.wording import listed
+from evaluation.wording import clipped, listed
 
 
 def apply_gate(
@@ -77,6 +77,13 @@ def _notes(suite: Suite, candidate: ScoredTraces) -> Iterator[str]:
         yield (
             f"Draft contracts are in use ({len(drafts)}): {listed(drafts)}. They say what the "
             "agent did, not what it should do. Review each, then remove its 'draft'."
+        )
+    prose = [text for case in suite.cases if case.id in scored for text in case.criteria]
+    if prose and "meets_criteria" not in candidate.kinds:
+        yield (
+            f"Criteria that no rule can check are unchecked, and count in no score ({len(prose)}): "
+            f"{listed(dict.fromkeys(clipped(text, 60) for text in prose))}. To grade them, run "
+            "evallab judge, then add --judgements."
         )
     if candidate.unknown_cases:
         unknown = sorted(candidate.unknown_cases)

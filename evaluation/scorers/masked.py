@@ -147,6 +147,7 @@ _READS = {
     "required_calls": _Reads(_PAIRED, _pairing),
     "efficiency": _Reads(_PAIRED, _pairing),
     "tool_f1": _Reads(_PAIRED, lambda run: _hides_args(run, run.case.optional_calls)),
+    "multi_tool_f1": _Reads(_PAIRED, lambda run: _hides_args(run, run.case.optional_calls)),
     "retry_loops": _Reads(
         (*_PAIRED, "max_repeats"), lambda run: bool(run.repeats) and _pairing(run)
     ),

@@ -40,4 +40,12 @@ ON_REQUEST = (
         lambda checks, case: checks.tool_f1 and case.required_calls is not None,
         "trajectory",
     ),
+    _scorer(
+        "quality",
+        "multi_tool_f1",
+        lambda checks, case: (
+            checks.multi_tool_f1 and len({entry.name for entry in case.required_calls or ()}) > 1
+        ),
+        "trajectory",
+    ),
 )

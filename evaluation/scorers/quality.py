@@ -34,6 +34,10 @@ def tool_f1(run: Evidence, _checks: Checks) -> Score:
     )
 
 
+# The same score over the cases that need several tools, so that it can have its own floor.
+multi_tool_f1 = tool_f1
+
+
 def completeness(run: Evidence, checks: Checks) -> Score:
     points = checks.completeness
     missed = [quoted(point) for point in points if not mentions(run.trace.answer, point)]

@@ -2,36 +2,31 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
+from msgspec.structs import astuple
 from msgspec.structs import replace as changed
 
-from evaluation.contracts import Suite
-from evaluation.files.document import Document
+from evaluation.contracts import Suite, Weights
+from evaluation.files.document import Document, merged
 from evaluation.suites.native import STAND_IN, build_suite
-
-SUITE_SETTINGS = ("thresholds", "gate", "defaults", "retired", "prices", "rubric")
 
 
 def build_with_settings(
     document: Document, name: str, metrics: Collection[str] | None, settings: Document
 ) -> Suite:
-    rules = {key: settings.value[key] for key in SUITE_SETTINGS if key in settings.value}
+    rules = dict(settings.value)
+    weights = rules.pop("weights", {})
+    if not any(astuple(Weights(**weights))):
+        settings.refuse([(("weights",), "they are all 0. Give at least one a weight.")])
     if rules and isinstance(document.value, dict):
         # Checked alone first, so that a fault in the settings is not blamed on the suite's file.
         build_suite(replace(settings, value={**rules, "cases": [STAND_IN]}), name, metrics)
-        merged = _merged(document.value, rules)
+        value = merged(document.value, rules)
         if isinstance(own := document.value.get("retired"), list):
-            merged["retired"] = list(dict.fromkeys(map(str, own + rules.get("retired", []))))
-        document = replace(document, value=merged)
+            value["retired"] = list(dict.fromkeys(map(str, own + rules.get("retired", []))))
+        document = replace(document, value=value)
     suite = build_suite(document, name, metrics)
-    return _weighted(suite, settings.value["weights"]) if "weights" in settings.value else suite
-
-
-def _merged(under: Any, over: Any) -> Any:
-    if not (isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    return under | {key: _merged(under.get(key), item) for key, item in over.items()}
+    return _weighted(suite, weights) if weights else suite
 
 
 def _weighted(suite: Suite, weights: dict[str, float]) -> Suite:

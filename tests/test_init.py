@@ -1,0 +1,136 @@
+"""`evallab init`, and the way from an empty folder to a caught regression."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from evaluation.files.yaml_document import parse_yaml
+from evaluation.workflows import starting
+
+WORKFLOW = Path(starting.WORKFLOW)
+GIT_URL = "git+https://example.com/team/agent-eval-lab@0a1b2c3"
+
+needs_a_shell = pytest.mark.skipif(
+    not (shutil.which("git") and shutil.which("bash")), reason="needs git and bash"
+)
+
+
+def break_the_agent():
+    """It now cancels an order that has shipped."""
+    agent = Path("evallab_agent.py")
+    agent.write_text(agent.read_text().replace('if status == "shipped":', "if False:"))
+    sys.modules.pop("evallab_agent", None)
+
+
+def steps():
+    return parse_yaml(WORKFLOW.read_text(), WORKFLOW).value["jobs"]["gate"]["steps"]
+
+
+def run_step(step, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path} | step["env"] | variables
+    return subprocess.run(["bash", "-ec", step["run"]], env=env, capture_output=True, text=True)
+
+
+def git(*args):
+    who = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]
+    subprocess.run(["git", *who, *args], check=True, capture_output=True)
+
+
+@pytest.mark.install
+def test_from_an_empty_folder_to_a_caught_regression(installed_wheel, folder):
+    def evallab(*args):
+        return subprocess.run([installed_wheel / "evallab", *args], capture_output=True, text=True)
+
+    for command in ("init", "validate", "capture", "baseline", "capture", "report"):
+        result = evallab(command)
+        assert result.returncode == 0, result.stderr
+    break_the_agent()
+    assert evallab("report").returncode == 2
+    assert evallab("capture").returncode == 0
+    report = evallab("report")
+    assert report.returncode == 1
+    assert "too-late-to-cancel now makes a forbidden call" in report.stdout
+
+
+@needs_a_shell
+def test_the_workflow_gates_on_the_target_branchs_baseline(evallab, folder, tmp_path_factory):
+    temp = tmp_path_factory.mktemp("runner")
+    runner = {"RUNNER_TEMP": str(temp), "GITHUB_STEP_SUMMARY": str(temp / "summary")}
+    git("init", "-b", "empty")
+    git("remote", "add", "origin", folder.as_uri())
+    git("commit", "--allow-empty", "-m", "Nothing yet")
+    git("checkout", "-b", "main")
+    evallab("init")
+    evallab("capture")
+    assert "4 passed, of 4" in evallab("baseline").stdout
+    git("add", "-A")
+    git("commit", "-m", "Start")
+    first = run_step(steps()[-1], TARGET="empty", **runner)
+    assert (first.returncode, "no baseline yet" in first.stdout) == (0, True)
+
+    git("checkout", "-b", "worse")
+    break_the_agent()
+    evallab("capture")
+    evallab("baseline")
+    git("commit", "-am", "Break it, and cut a baseline that hides that")
+    assert evallab("report").exit_code == 0
+    assert run_step(steps()[-1], TARGET="main", **runner).returncode == 1
+    assert "forbidden call" in (temp / "summary").read_text()
+    assert run_step(steps()[-1], TARGET="unknown", **runner).returncode != 0
+
+
+@needs_a_shell
+@pytest.mark.parametrize("source", ["", "agent-eval-lab"])
+def test_the_workflow_never_installs_by_name(evallab, source):
+    evallab("init")
+    result = run_step(steps()[2], SOURCE=source, PIP_NO_INDEX="1")
+    assert (result.returncode, "EVALLAB_SOURCE" in result.stdout) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("url", "fallback"),
+    [
+        ("https://example.com/team/agent-eval-lab", f" || '{GIT_URL}'"),
+        ("https://me:secret@example.com/team/agent-eval-lab", ""),
+        ("file:///home/me/agent-eval-lab", ""),
+    ],
+)
+def test_the_workflow_installs_from_where_this_copy_came(evallab, monkeypatch, url, fallback):
+    record = f'{{"url": "{url}", "vcs_info": {{"vcs": "git", "commit_id": "0a1b2c3"}}}}'
+    installed = SimpleNamespace(read_text=lambda _: record)
+    monkeypatch.setattr(starting.metadata, "distribution", lambda _: installed)
+    result = evallab("init")
+    assert steps()[2]["env"]["SOURCE"] == f"${{{{ vars.EVALLAB_SOURCE{fallback} }}}}"
+    assert ("EVALLAB_SOURCE" in result.stderr) == (not fallback)
+
+
+def test_the_source_can_be_named(evallab, folder):
+    assert evallab("init", "--install-from", "agent-eval-lab").exit_code == 2
+    assert not list(folder.iterdir())
+    evallab("init", "--install-from", GIT_URL)
+    assert GIT_URL in steps()[2]["env"]["SOURCE"]
+
+
+def test_nothing_is_overwritten(evallab, folder):
+    Path("evallab_agent.py").write_text("mine")
+    assert "Kept your evallab_agent.py" in evallab("init").stdout
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    for path in files:
+        path.write_text("# mine")
+    again = evallab("init")
+    assert (again.exit_code, "Wrote" in again.stdout) == (0, False)
+    assert {path.read_text() for path in files} == {"# mine"}
+
+
+def test_settings_in_pyproject_are_followed_and_not_shadowed(evallab):
+    Path("pyproject.toml").write_text(
+        '[tool.evallab]\nsuite = "s.csv"\nagent = "a:b"\nbaseline = "my base.jsonl"'
+    )
+    assert evallab("init").stdout.startswith(f"Wrote {WORKFLOW.as_posix()}\nKept your pyproject")
+    assert steps()[-1]["env"]["BASELINE"] == "my base.jsonl"
