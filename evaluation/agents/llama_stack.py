@@ -28,6 +28,8 @@ class LlamaStackAgent:
         # The stack repeats the servers' addresses and headers in its replies.
         self.tools = [_mcp_tool(name, server, access.keys) for name, server in spec.servers.items()]
         self.stack = JsonApi("Llama Stack", access)
+        # After one failed response, OGX hangs on the next request over the same connection.
+        self.stack.http.headers["Connection"] = "close"
         self.secrets = Secrets(access.keys)
         self.settings = dict(spec.model_options)
         if "max_tokens" in self.settings:
@@ -61,7 +63,6 @@ class LlamaStackAgent:
                 request.seconds_left(),
                 runs_tools=self.spec.mode != "select",
                 max_infer_iters=request.max_turns,
-                seed=request.seed,
             )
             seen.tool_calls = earlier
             self._record(self.secrets.mask_all(found), seen, request.max_turns)
@@ -138,9 +139,8 @@ class LlamaStackAgent:
                 greeting, _LISTING_TIMEOUT_S, runs_tools=False, max_output_tokens=16
             )
         except InfraError as error:
-            raise EvalError(
-                f"{error}. Check that it can reach its model and MCP servers."
-            ) from None
+            fix = "Check that it can reach its model and MCP servers; its log says which failed."
+            raise EvalError(f"{str(error).rstrip('.')}. {fix}") from None
         listings = {
             item.get("server_label"): item.get("tools") or []
             for item in found["output"]
