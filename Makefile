@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 EVALLAB := $(BIN)/evallab
+PHOENIX ?= $(VENV)/phoenix/bin/phoenix
 SMALL_MODEL := $(BIN)/python scripts/with_small_model.py
 PAGE := results/report.html
 THOROUGH := --agent support_agent:make_thorough_agent
@@ -9,7 +10,7 @@ DEMO_CASES := --only retrieval-rate-limit --only account-balance --only tickets-
 	--only tickets-api-errors --only escalation-hacked
 
 .DEFAULT_GOAL := help
-.PHONY: dashboard test-browser
+.PHONY: phoenix dashboard test-browser
 .PHONY: help report capture baseline regression demo chat test test-live test-install test-all check pins
 .PRECIOUS: $(VENV)/.has-%
 
@@ -55,6 +56,12 @@ demo: $(VENV)/.has-demo ## The whole live loop on five cases and a small model, 
 chat: $(VENV)/.has-agent ## Talk to the demo agent
 	@$(BIN)/python support_agent.py $(ARGS)
 
+phoenix: $(PHOENIX) ## Start Phoenix at http://127.0.0.1:6006, to see the agent's spans
+	@echo "Phoenix also opens its gRPC port, 4317, on every interface. See docs/phoenix.md." >&2
+	@PHOENIX_HOST=127.0.0.1 PHOENIX_WORKING_DIR=$(CURDIR)/.phoenix \
+		PHOENIX_TELEMETRY_ENABLED=false PHOENIX_ALLOW_EXTERNAL_RESOURCES=false \
+		PHOENIX_DISABLE_AGENT_ASSISTANT=true PHOENIX_ENABLE_MCP_SERVER=false $(PHOENIX) serve
+
 test: $(VENV)/.has-dev ## Offline tests
 	$(BIN)/pytest -q $(ARGS)
 
@@ -67,8 +74,8 @@ test-live: $(VENV)/.has-dev ## Tests on a real Ollama with the small model
 test-install: $(VENV)/.has-dev ## Install the wheel and the git repository afresh, and use them
 	$(BIN)/pytest -q -m install $(ARGS)
 
-test-all: test test-browser test-install ## Every test, those against real outside servers too (slow)
-	$(SMALL_MODEL) $(BIN)/pytest -q -m 'live or heavy' $(ARGS)
+test-all: test test-browser test-install $(PHOENIX) ## Every test, those against real outside servers too (slow)
+	PHOENIX=$(PHOENIX) $(SMALL_MODEL) $(BIN)/pytest -q -m 'live or heavy' $(ARGS)
 
 check: $(VENV)/.has-dev ## Lint, formatting, strict types and import layers
 	$(BIN)/ruff check .
@@ -79,6 +86,12 @@ check: $(VENV)/.has-dev ## Lint, formatting, strict types and import layers
 pins: ## Pin every dependency anew in constraints.txt (needs uv)
 	uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate -o constraints.txt
+
+# Its 150 packages get an environment of their own.
+$(VENV)/phoenix/bin/phoenix: | $(BIN)/python
+	@echo "Installing Phoenix into $(VENV)/phoenix" >&2
+	@$(BIN)/python -m venv $(VENV)/phoenix
+	@$(VENV)/phoenix/bin/python -m pip install -q --disable-pip-version-check arize-phoenix==20.26.1
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \

@@ -23,11 +23,13 @@ from evaluation.commands.base import (
     refuse_to_overwrite,
 )
 from evaluation.commands.progress import progress
+from evaluation.commands.span_options import no_spans_option, print_spans_option
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.named_agents import agent_spec
 from evaluation.files.settings import Settings, load_settings
 from evaluation.render.terminal import printable
+from evaluation.telemetry import SpanOptions
 from evaluation.wording import clipped, counted
 from evaluation.workflows.capturing import Capture, capture_suite
 from evaluation.workflows.trial import Limits
@@ -60,6 +62,8 @@ _POSITIVE = click.IntRange(min=1)
 @click.option(
     "--redact/--no-redact", default=None, help="Mask personal data and secrets in the traces."
 )
+@print_spans_option
+@no_spans_option
 def command(
     suite_source: str | None, out: Path | None, only: tuple[str, ...], resume: bool, **flags: Any
 ) -> None:
@@ -67,6 +71,7 @@ def command(
 
     This really executes the agent's tools: point them at test systems.
     """
+    spans = SpanOptions(not flags.pop("no_spans"), flags.pop("print_spans"), tell=note)
     agents = chosen_agents(load_settings(), flags)
     paths = trace_files(agents, out)
     sources = [suite_source or agent.settings.suite for agent in agents]
@@ -79,7 +84,7 @@ def command(
     for agent, suite, path in zip(agents, suites, paths, strict=True):
         label = "Capturing" if len(agents) == 1 else printable(f"Capturing {agent.name}")
         try:
-            capture = _capture(label, agent.settings, suite, path, only, resume)
+            capture = _capture(label, agent.settings, suite, path, only, resume, spans)
         except KeyboardInterrupt:
             note(f"Interrupted. Finished runs are in {path}; add --resume to run the rest.")
             _leave(EXIT_INTERRUPTED, abandoning=True)
@@ -98,7 +103,13 @@ def command(
 
 
 def _capture(
-    label: str, settings: Settings, suite: Suite, out: Path, only: tuple[str, ...], resume: bool
+    label: str,
+    settings: Settings,
+    suite: Suite,
+    out: Path,
+    only: tuple[str, ...],
+    resume: bool,
+    spans: SpanOptions,
 ) -> Capture:
     with progress(label) as advance, redirect_stdout(sys.stderr):
         return capture_suite(
@@ -112,6 +123,7 @@ def _capture(
             limits=Limits(settings.max_turns, settings.timeout_s, settings.retries),
             watch=settings.watch,
             redact=settings.redact,
+            spans=spans,
             on_progress=lambda state: advance(state.finished, state.to_run),
         )
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -15,6 +16,9 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 SHARED = REPOSITORY.parent / "shared"
+
+# No test, nor any process that one starts, may reach a developer's own Phoenix.
+os.environ["EVALLAB_NO_SPANS"] = "1"
 
 
 @pytest.fixture

@@ -17,6 +17,8 @@ COMMANDS = {
     "label": "evaluation.commands.label",
     "agreement": "evaluation.agreement",
     "audit": "evaluation.commands.audit",
+    "history": "evaluation.commands.history",
+    "annotate": "evaluation.commands.annotate",
     "compare": "evaluation.commands.compare",
     "import": "evaluation.commands.import_traces",
     "mcp-check": "evaluation.commands.mcp_check",

@@ -1,5 +1,6 @@
 """Runs a suite against an agent, into a trace file."""
 
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from evaluation.files.trace_file import encode_trace, keep_copy
 from evaluation.files.watch import watched_hashes
 from evaluation.plain import plain
 from evaluation.selection import select_cases
+from evaluation.telemetry import SpanOptions, sending_spans
 from evaluation.traces import Status, Trace
 from evaluation.workflows.resuming import Earlier, earlier_runs
 from evaluation.workflows.trial import TIME_LIMIT, Limits, Trials
@@ -51,6 +53,7 @@ def capture_suite(
     limits: Limits = Limits(),  # noqa: B008 - frozen
     watch: Sequence[str] = (),
     redact: bool = False,
+    spans: SpanOptions = SpanOptions(),  # noqa: B008 - frozen
     on_progress: Callable[[Capture], None] = lambda _capture: None,
 ) -> Capture:
     """Run each selected case `repeats` times (once, or as a resumed capture planned).
@@ -87,7 +90,10 @@ def capture_suite(
         def record(trace: Trace) -> None:
             recorder.record(privacy.redact_trace(trace, by_id[trace.case_id]) if redact else trace)
 
-        _run_all(trials, todo, concurrency, record, recorder.sync)
+        # Only Strands makes the spans, so no other agent has Phoenix looked for.
+        to_phoenix = spans.to_phoenix and "strands" in sys.modules
+        with sending_spans(spans._replace(to_phoenix=to_phoenix, redact=redact)):
+            _run_all(trials, todo, concurrency, record, recorder.sync)
     return recorder.capture
 
 
