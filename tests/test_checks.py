@@ -12,6 +12,7 @@ EVERYTHING = {
     "coherence": True,
     "completeness": ["done"],
     "tool_f1": True,
+    "multi_tool_f1": True,
     "max_latency_s": 5,
     "max_tokens": 100,
     "max_cost": 1,
@@ -29,7 +30,9 @@ def test_nothing_applies_unless_asked_for():
 
 
 def test_a_crash_earns_nothing():
-    run = scored({"required_calls": [], "checks": EVERYTHING}, status="agent_error", answer="")
+    run = scored(
+        {"required_calls": ["a", "b"], "checks": EVERYTHING}, status="agent_error", answer=""
+    )
     assert {run.scores[name] for name in NAMES} == {0}
 
 
