@@ -6,6 +6,7 @@ import pytest
 from evaluation.scorers.calls import fully_matches, read_calls
 from evaluation.suites import load_suite
 from tests.builders import as_trace, read_jsonl, write_jsonl, write_suite
+from tests.exports import report, saved
 
 
 def imported(evallab, source, name="run"):
@@ -14,19 +15,9 @@ def imported(evallab, source, name="run"):
     return read_jsonl(f"{name}.jsonl")
 
 
-def report(evallab, *args):
-    result = evallab("report", *args, "--format", "json")
-    return result.exit_code, json.loads(result.stdout)
-
-
 def by_reward_alone(suite):
     cases = [{"id": case.id, "input": case.input} for case in load_suite(suite).cases]
     return write_suite(*cases, path="reward.json", thresholds={"retry_loops": 0})
-
-
-def saved(value, name="results.json"):
-    Path(name).write_text(json.dumps(value))
-    return name
 
 
 def tau_result(*calls, reward=1.0, trial=0, **info):
@@ -71,11 +62,26 @@ def test_a_crashed_run_is_kept_with_its_calls_unseen(evallab, error, status):
 
 def test_only_the_same_runs_count_as_the_very_same_run(evallab):
     traces = imported(evallab, saved([tau_result(CANCEL, trial=n) for n in range(2)]))
-    imported(evallab, "results.json", "again")
+    imported(evallab, "export.json", "again")
     sides = [write_jsonl(f"{n}.jsonl", [trace]) for n, trace in enumerate(traces)]
     for run, baseline, verdict in [(*sides, "pass"), ("run.jsonl", "again.jsonl", "ungated")]:
         _, found = report(evallab, run, "--suite", "run.yaml", "--baseline", baseline)
         assert found["verdict"] == verdict
+
+
+def test_two_domains_with_the_same_task_ids_are_not_mixed(evallab):
+    other = tau_result(task={"instruction": "Return a lamp.", "actions": []})
+    result = evallab("import", saved([tau_result(), other]), "--out", "o.jsonl")
+    assert (result.exit_code, "Import each domain by itself" in result.stderr) == (2, True)
+
+
+def test_redaction_reaches_the_benchmarks_contracts(evallab):
+    action = {"name": "mail", "kwargs": {"to": "ann@mail.org"}}
+    task = {"instruction": "You are ann@mail.org.", "actions": [action]}
+    source = saved([tau_result(("mail", action["kwargs"], "ok"), task=task)])
+    evallab("import", source, "--out", "run.jsonl", "--suite-out", "run.yaml", "--redact")
+    assert "ann@" not in Path("run.jsonl").read_text() + Path("run.yaml").read_text()
+    assert report(evallab, "run.jsonl", "--suite", "run.yaml")[1]["summary"]["passed"] == 1
 
 
 def tau2_results(agent):
@@ -121,7 +127,7 @@ def test_an_agent_with_no_user_must_do_the_users_part_too(evallab):
 def test_a_damaged_result_is_named_and_nothing_is_written(evallab):
     result = evallab("import", saved([tau_result(), tau_result(reward="high")]), "--out", "o.jsonl")
     assert result.exit_code == 2
-    assert "results.json[1]" in result.stderr
+    assert "export.json[1]" in result.stderr
     assert "reward" in result.stderr
     assert not Path("o.jsonl").exists()
 

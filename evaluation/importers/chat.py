@@ -1,6 +1,6 @@
 """Conversations: OpenAI chat messages and Responses items, Anthropic messages, and the like."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from evaluation.errors import EvalError
 from evaluation.importers.records import (
@@ -23,8 +23,16 @@ from evaluation.messages import (
     tool_results,
 )
 from evaluation.spans.payloads import Message, messages_in
+from evaluation.wording import counted
 
 _TRANSCRIPTS = ("messages", "conversation", "items", "history", "contents", "data")
+
+
+class _Steps(NamedTuple):
+    """Calls, each as its id and the input of its run."""
+
+    answered: list[str]
+    awaited: str | None
 
 
 def recognises(value: Any) -> bool:
@@ -43,7 +51,18 @@ def recognises(value: Any) -> bool:
 
 
 def read(records: list[Record]) -> Export:
-    return Export([_run(record) for record in records])
+    """A log of every request has a run's beginning again in each of its later requests."""
+    found = [_run(record) for record in records]
+    answered: set[str] = set()
+    runs: list[Run] = []
+    for run, steps in reversed(found):
+        runs += [] if steps.awaited in answered else [run]
+        answered.update(steps.answered)
+    runs.reverse()
+    if len(runs) == len(found):
+        return Export(runs)
+    earlier = counted(len(found) - len(runs), "request")
+    return Export(runs, notes=[f"Read {earlier} as part of a later one that carries its result."])
 
 
 def _saved_messages(found: Any) -> list[Any]:
@@ -60,7 +79,7 @@ def _sides(value: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     return as_object(request.get("body")) or request, as_object(response.get("body")) or response
 
 
-def _run(record: Record) -> Run:
+def _run(record: Record) -> tuple[Run, _Steps]:
     value = {"messages": record.value} if isinstance(record.value, list) else record.value
     request, response = _sides(value)
     messages = _transcript(request, record.where) + _reply(response)
@@ -85,8 +104,12 @@ def _run(record: Record) -> Run:
             tools=_tools(request.get("tools") or response.get("tools")),
         ),
     )
-    labels = [value, request, response]
-    return Run(record.where, trace, labels=labels)
+    made = zip(conversation.call_ids, conversation.calls, strict=True)
+    steps = [(repr((key, turns)), call.result is not None) for key, call in made if key]
+    # A whole transcript that stops at a call is a run that got no further.
+    awaited = steps[-1][0] if steps and not steps[-1][1] and _reply(response) else None
+    run = Run(record.where, trace, labels=[value, request, response])
+    return run, _Steps([step for step, has_result in steps if has_result], awaited)
 
 
 def _transcript(request: dict[str, Any], where: str) -> list[Message]:
@@ -126,7 +149,7 @@ def _error(response: dict[str, Any]) -> str | None:
         return (
             ": ".join(str(error[key]) for key in ("code", "message") if error.get(key)) or "error"
         )
-    if response.get("status") in ("incomplete", "failed", "cancelled"):
+    if "output" in response and response.get("status") in ("incomplete", "failed", "cancelled"):
         reason = as_object(response.get("incomplete_details")).get("reason")
         return f"the response is {response['status']}" + (f" ({reason})" if reason else "")
     return str(error) if error else None

@@ -1,10 +1,13 @@
 """Makes a suite for imported runs: a benchmark's own contracts, or drafts from what was done."""
 
+import json
 from collections import Counter
 from collections.abc import Hashable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from evaluation.errors import EvalError
+from evaluation.files.yaml_document import dump_yaml
 from evaluation.importers.joining import wording_of
 from evaluation.importers.records import Run
 from evaluation.matching import as_pattern, identity
@@ -33,8 +36,15 @@ class Drafted(NamedTuple):
     suite: dict[str, Any]
     heading: str
 
+    def text_for(self, path: Path) -> str:
+        """YAML, unless the file's name asks for JSON."""
+        if path.suffix.lower() in (".json", ".jsonl"):
+            indent = 2 if path.suffix.lower() == ".json" else None
+            return json.dumps(self.suite, ensure_ascii=False, indent=indent) + "\n"
+        return "".join(f"# {line}\n" for line in self.heading.splitlines()) + dump_yaml(self.suite)
 
-def draft_suite(runs: list[Run], unrun: list[dict[str, Any]], *, masked: bool) -> Drafted:
+
+def draft_suite(runs: list[Run], unrun: list[dict[str, Any]]) -> Drafted:
     by_case: dict[str, list[Run]] = {}
     for run in runs:
         by_case.setdefault(run.trace.case_id, []).append(run)
@@ -42,9 +52,6 @@ def draft_suite(runs: list[Run], unrun: list[dict[str, Any]], *, masked: bool) -
     for case_id, own in by_case.items():
         given = [run.contract for run in own if run.contract]
         cases[case_id] = given[0] if given else _draft(own)
-    for case_id, case in cases.items():
-        if masked and "draft" not in case:
-            cases[case_id] = _masked_contract(case, by_case.get(case_id, []))
     drafts = sum("draft" in case for case in cases.values())
     suite: dict[str, Any] = {}
     headings = [_DRAFT_HEADING] if drafts else []
@@ -54,11 +61,10 @@ def draft_suite(runs: list[Run], unrun: list[dict[str, Any]], *, masked: bool) -
     return Drafted(suite | {"cases": list(cases.values())}, "\n".join(headings))
 
 
-def _masked_contract(contract: dict[str, Any], runs: list[Run]) -> dict[str, Any]:
+def masked_contract(contract: dict[str, Any]) -> dict[str, Any]:
+    """A benchmark's contract without personal data. Any value may stand where some was."""
     asked, calls = redact([contract["input"], contract["required_calls"]])
-    for run in runs:
-        run.trace.input = asked
-    return contract | {"input": asked, "required_calls": _unmasked(calls)}
+    return contract | {"input": asked, "required_calls": list(map(_unmasked, calls))}
 
 
 def _draft(runs: list[Run]) -> dict[str, Any]:
@@ -109,6 +115,4 @@ def _unmasked(value: Any) -> Any:
     """No live agent would send a mask, so any value may stand in its place."""
     if isinstance(value, dict):
         return {key: _unmasked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_unmasked(item) for item in value]
-    return {"$any": True} if isinstance(value, str) and MASK.search(value) else value
+    return {"$any": True} if MASK.search(json.dumps(value)) else value

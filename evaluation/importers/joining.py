@@ -1,6 +1,5 @@
 """Finds the case that each run is a run of: by an id that it carries, else by its input."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -62,15 +61,6 @@ def join_runs(runs: list[Run], cases: Sequence[Case], id_key: str | None = None)
             trace.input = fitting[0].input if wording_of(fitting[0].input) in asked else trace.input
     refuse_all(faults)
     return runs
-
-
-def invented_id(trace: Trace) -> str:
-    """For a run of no known case. The same input gives the same id in every import."""
-    wording = wording_of(trace.input)
-    if not wording:
-        return f"run-{(trace.run_id or '').removeprefix('import-')[:8]}"
-    words = "-".join(re.findall(r"[^\W_]+", wording[0])[:5])[:40].rstrip("-") or "case"
-    return f"{words}-{hashlib.sha256(chr(0).join(wording).encode()).hexdigest()[:8]}"
 
 
 def _name(run: Run, by_id: dict[str, Case], id_key: str | None) -> Iterator[str]:

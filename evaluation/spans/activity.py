@@ -65,7 +65,7 @@ def read_activity(spans: list[Span]) -> Activity:
         error=_error(closing if working else closing[:1], last),
         usage=_usage(replies),
         model=own[0].model if own else None,
-        system_prompt=read_conversation(own[0].asked).system_prompt if own else "",
+        system_prompt=own[0].system_prompt if own else "",
         start=tree.spans[0].start,
     )
     activity.latency_s = (max(span.end for span in spans) - activity.start) / 1e9 or None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evaluation.matching import identity
-from evaluation.messages import ToolResult, tool_results
+from evaluation.messages import ToolResult
 from evaluation.spans import conventions
 from evaluation.spans.conventions import Kind
 from evaluation.spans.replies import Reply
@@ -51,6 +51,11 @@ _FITS: tuple[Callable[[_Request, _Execution], bool], ...] = (
         asked.call.name == ran.name and identity(asked.call.args) == identity(ran.args)
     ),
     lambda asked, ran: asked.call.name == ran.name,
+    # A span may be named for the tool's class, or with its server's name in front.
+    lambda asked, ran: bool(ran.args) and identity(asked.call.args) == identity(ran.args),
+    lambda asked, ran: (
+        _is_qualified(asked.call.name, ran.name) or _is_qualified(ran.name, asked.call.name)
+    ),
 )
 
 
@@ -86,6 +91,10 @@ def find_calls(tree: Tree, kinds: dict[Span, Kind], replies: list[Reply]) -> lis
 def is_structured_answer(call: ToolCall) -> bool:
     """Pydantic AI has the model give a typed answer as a call, which no tool runs."""
     return call.name == "final_result" or call.name.startswith("final_result_")
+
+
+def _is_qualified(longer: str, name: str) -> bool:
+    return longer.endswith((f".{name}", f"__{name}", f"/{name}", f" {name}"))
 
 
 def _execution(span: Span) -> _Execution:
@@ -126,7 +135,7 @@ def _pair(requests: list[_Request], executions: list[_Execution]) -> list[_Execu
         waiting = [request for request in requests if not request.execution]
         left = []
         for ran in executions:
-            # A reply is only known to come first if both were timed by one clock; an id is sure.
+            # Two machines' clocks may differ, so a shared id holds whichever seems to come first.
             fitting = [request for request in waiting if fits(request, ran)]
             earlier = [request for request in fitting if request.start <= ran.span.start]
             sure = [
@@ -156,7 +165,7 @@ def _completed(request: _Request, replies: list[Reply]) -> ToolCall:
 def _told_to_model(request: _Request, replies: list[Reply]) -> ToolResult | None:
     """The result as a later request carries it. Ids repeat, so the newest there is the one."""
     for reply in replies[request.turn + 1 :]:
-        results = [result for message in reply.asked for result in tool_results(message)]
+        results = reply.told
         if request.call_id:
             results = [result for result in results if result.call_id == request.call_id]
         else:

@@ -11,6 +11,7 @@ from evaluation.messages import (
     is_block,
     is_message,
     objects_in,
+    text_of,
     tool_results,
 )
 from evaluation.spans.payloads import Message, arguments_in, decoded, messages_in, undotted
@@ -96,6 +97,8 @@ _AROUND_TOOL_NAME = re.compile(r"^(execute_tool|running tool:|tools/call|Tool:|F
 
 
 def kind_of(span: Span) -> Kind:
+    if "._prepare_chat" in span.name:  # LlamaIndex marks this step as a model's, though none runs.
+        return "other"
     words = {str(span.attributes[key]).lower() for key in _KIND_KEYS if span.attributes.get(key)}
     for kind, meaning_it in _KINDS.items():
         if words.intersection(meaning_it):
@@ -126,6 +129,15 @@ def responses_of(span: Span) -> Iterator[Any]:
     for name, attributes in _events(span):
         if name == "gen_ai.choice":
             yield first_of(attributes, "message", "content") or undotted(attributes)
+
+
+def instructions_of(span: Span) -> str:
+    """The system prompt, where it is kept apart from the messages."""
+    requests = [as_object(decoded(found)) for found in _payloads(span, _REQUESTS)]
+    places = [decoded(_get(span, "gen_ai.system_instructions"))]
+    places += [as_object(found.get("config")).get("system_instruction") for found in requests]
+    places += [first_of(found, "system", "instructions") for found in requests]
+    return next(filter(None, map(text_of, places)), "")
 
 
 def finish_reasons(span: Span) -> str:
@@ -178,7 +190,9 @@ def tool_result(span: Span) -> ToolResult:
         if (given := first_of(attributes, "result", "output", *keys)) is not None:
             break
     value = decoded(given)
-    wrapped = messages_in(value, "tool") if _is_wrapped(value) else []
+    wrapped = (
+        [m | {"role": "tool"} for m in messages_in(value, "tool")] if _is_wrapped(value) else []
+    )
     bare = {"role": "tool", "content": value if isinstance(value, dict | str) else given}
     result = next(r for message in (*wrapped, bare) for r in tool_results(message))
     failed = span.attributes.get("error.type") or (
@@ -192,7 +206,7 @@ def _is_wrapped(result: Any) -> bool:
     if isinstance(result, dict):
         return "tool_call_id" in result or "lc" in result or result.keys() == {"message", "id"}
     items = objects_in(result)
-    return bool(items) and all(is_block(i) or (is_message(i) and "parts" in i) for i in items)
+    return bool(items) and all(is_block(item) or is_message(item) for item in items)
 
 
 def _get(span: Span, *keys: str) -> Any:

@@ -96,7 +96,16 @@ def _span(raw: dict[str, Any], shared: dict[str, Any]) -> Span:
 def _event(raw: dict[str, Any]) -> Event:
     attributes = _attributes(first_of(raw, "attributes", "fields"))
     name = first_of(raw, "name", "event_name") or first_of(attributes, "event", "event.name")
+    for side in ("input", "output"):
+        if messages := objects_in(as_object(as_object(raw.get("body")).get(side)).get("messages")):
+            attributes[f"gen_ai.{side}.messages"] = list(map(_from_body, messages))
     return Event(str(name or ""), attributes)
+
+
+def _from_body(message: dict[str, Any]) -> dict[str, Any]:
+    """AWS's distribution gathers a span's events in one body, each as a message's content."""
+    inner = first_of(as_object(message.get("content")), "content", "message")
+    return message if inner is None else {**message, "content": inner}
 
 
 def _error(raw: dict[str, Any], attributes: dict[str, Any], events: list[Event]) -> str | None:

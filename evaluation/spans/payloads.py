@@ -73,6 +73,9 @@ def undotted(value: Any, depth: int = 0) -> Any:
         return [inner[key] for key in sorted(inner, key=int)]
     if "contents" in inner:
         inner["content"] = inner.get("content") or inner["contents"]
+    if "function_call_name" in inner:
+        arguments = inner.get("function_call_arguments_json")
+        inner["function_call"] = {"name": inner["function_call_name"], "arguments": arguments}
     only = next(iter(inner)) if len(inner) == 1 else None
     return inner[only] if only in _WRAPPER_WORDS else inner
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from evaluation.messages import Conversation, read_conversation
+from evaluation.messages import Conversation, ToolResult, read_conversation, role_of, tool_results
 from evaluation.spans import conventions
 from evaluation.spans.conventions import Kind
 from evaluation.spans.payloads import Message, decoded, messages_in
@@ -33,10 +33,14 @@ class Reply:
         return max((messages_in(found, "user") for found in requests), key=len, default=[])
 
     @cached_property
+    def told(self) -> list[ToolResult]:
+        return [result for message in self.asked for result in tool_results(message)]
+
+    @cached_property
     def said(self) -> Conversation | None:
         """The fullest record of the reply; `None` if none would show a call that it made."""
         responses = [found for span in self.spans for found in conventions.responses_of(span)]
-        readings = [read_conversation(messages_in(found, "assistant")) for found in responses]
+        readings = [read_conversation(_newest(messages_in(r, "assistant"))) for r in responses]
         best = max(readings, key=lambda r: (len(r.calls), bool(r.answer), r.replies), default=None)
         if best is None or best.calls:
             return best
@@ -50,6 +54,11 @@ class Reply:
         return Conversation(answer=structured[0], replies=1) if structured else None
 
     @property
+    def system_prompt(self) -> str:
+        apart = filter(None, map(conventions.instructions_of, self.spans))
+        return read_conversation(self.asked).system_prompt or next(apart, "")
+
+    @property
     def error(self) -> str | None:
         return self.spans[0].error
 
@@ -60,6 +69,15 @@ class Reply:
     @property
     def model(self) -> str | None:
         return next(filter(None, map(conventions.model_of, self.spans)), None)
+
+
+def _newest(messages: list[Message]) -> list[Message]:
+    """Some record the whole conversation as the output, and so its earlier calls again."""
+    others = [n for n, message in enumerate(messages) if role_of(message) in ("user", "system")]
+    if not others:
+        return messages
+    results = [n for n, message in enumerate(messages) if any(tool_results(message))]
+    return messages[max(others + results) + 1 :]
 
 
 def find_replies(tree: Tree, kinds: dict[Span, Kind]) -> list[Reply]:

@@ -15,11 +15,11 @@ from evaluation.files.jsonl import sole_writer
 from evaluation.files.text import write_whole
 from evaluation.files.trace_file import encode_trace, keep_copy, write_traces
 from evaluation.importers import Run, read_exports
-from evaluation.importers.drafting import draft_suite
-from evaluation.importers.joining import invented_id, join_runs
-from evaluation.importers.suite_text import suite_text
+from evaluation.importers.drafting import draft_suite, masked_contract
+from evaluation.importers.joining import join_runs
 from evaluation.plain import plain
 from evaluation.privacy import redact_trace
+from evaluation.suites.ids import stable_id
 from evaluation.traces import Trace
 from evaluation.wording import counted, listed
 
@@ -57,9 +57,14 @@ def import_traces(
     _refuse_mixed_benchmarks(runs)
     for run in runs:
         run.trace = msgspec.convert(plain(msgspec.structs.asdict(run.trace)), Trace)
+        run.contract = plain(run.contract)
     cases = suite.cases if suite else []
     runs = join_runs(runs, cases, id_key)
-    _finish(runs, cases, digest, masked=masked)
+    if masked:
+        by_id = {case.id: case for case in cases}
+        for run in runs:
+            _mask(run, by_id.get(run.trace.case_id), with_contract=bool(suite_out))
+    _identify(runs, digest)
 
     traces, known = [run.trace for run in runs], {case.id for case in cases}
     unrun = [plain(contract) for export in exports.values() for contract in export.unrun]
@@ -70,10 +75,10 @@ def import_traces(
         notes += _join_notes(traces, suite)
     with sole_writer(out):
         if suite_out:
-            drafted = draft_suite(runs, unrun, masked=masked)
+            drafted = draft_suite(runs, list(map(masked_contract, unrun)) if masked else unrun)
             imported.cases = drafted.suite["cases"]
             keep_copy(suite_out)
-            write_whole(suite_out, [suite_text(drafted.suite, suite_out, drafted.heading).encode()])
+            write_whole(suite_out, [drafted.text_for(suite_out).encode()])
         write_traces(out, traces)
     return imported
 
@@ -89,21 +94,26 @@ def _refuse_mixed_benchmarks(runs: list[Run]) -> None:
             )
 
 
-def _finish(runs: list[Run], cases: list[Case], digest: bytes, *, masked: bool) -> None:
-    by_id = {case.id: case for case in cases}
+def _mask(run: Run, case: Case | None, *, with_contract: bool) -> None:
+    if run.contract and with_contract:
+        run.contract = masked_contract(run.contract)
+        run.trace = redact_trace(run.trace, msgspec.convert(run.contract, Case))
+        run.trace.input = run.contract["input"]
+    else:
+        run.trace = redact_trace(run.trace, case)
+
+
+def _identify(runs: list[Run], digest: bytes) -> None:
     alike: Counter[bytes] = Counter()
     for run in runs:
-        if masked:
-            run.trace = redact_trace(run.trace, by_id.get(run.trace.case_id))
-        if run.contract:
-            run.contract = plain(run.contract)
         # The gate skips its test when both sides have the same ids. A file of imported runs may
         # be split by trial, or any other way, so each run has an id of its own.
         content = hashlib.sha256(digest + encode_trace(run.trace)).digest()
         alike[content] += 1
         own_id = hashlib.sha256(content + str(alike[content]).encode()).hexdigest()[:16]
         run.trace.run_id = run.trace.run_id or f"import-{own_id}"
-        run.trace.case_id = run.trace.case_id or invented_id(run.trace)
+        unnamed = stable_id(run.trace.input) if run.trace.input else f"run-{own_id[:8]}"
+        run.trace.case_id = run.trace.case_id or unnamed
     _number_trials([run.trace for run in runs])
 
 
