@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from evaluation.contracts import Case
 from evaluation.errors import EvalError
 from evaluation.files.document import refuse_all
-from evaluation.importers.records import Run
+from evaluation.importers.records import Run, without_gaps
 from evaluation.matching import folded
 from evaluation.messages import as_object
+from evaluation.scorers.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.spans.payloads import decoded
 from evaluation.traces import ToolCall, Trace, Usage
 from evaluation.wording import listed, quoted
@@ -117,8 +118,14 @@ def _as_one(parts: list[Trace], said: list[str]) -> Trace:
     usage = Usage(
         sum(u.input_tokens or 0 for u in usages), sum(u.output_tokens or 0 for u in usages)
     )
+    records = [part.metadata or {} for part in parts]
+    gaps = {
+        UNSEEN_ARGUMENTS: sorted({name for r in records for name in r.get(UNSEEN_ARGUMENTS, ())}),
+        UNSEEN_REPLIES: sum(record.get(UNSEEN_REPLIES, 0) for record in records) or None,
+    }
     return replace(
         parts[0],
+        metadata=records[0] | without_gaps(**gaps),
         input=said,
         status=failed.status,
         error=failed.error,

@@ -5,6 +5,7 @@ from typing import Any
 
 from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
 from evaluation.messages import first_of
+from evaluation.scorers.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.spans import Activity, Span, by_trace, holds_spans, read_activity, read_spans
 from evaluation.wording import counted, listed
 
@@ -45,8 +46,8 @@ def from_spans(located: list[tuple[Span, str]]) -> Export:
     bare = {call.name for _, found in agents for call in found.calls or () if call.args is None}
     if bare:
         export.notes.append(
-            f"No arguments were recorded for calls to {listed(sorted(bare))}; they count as none. "
-            "To check arguments, turn on content capture in the instrumentation."
+            f"No arguments were recorded for calls to {listed(sorted(bare))}. To check them, "
+            "turn on content capture in the instrumentation."
         )
     return export
 
@@ -54,6 +55,11 @@ def from_spans(located: list[tuple[Span, str]]) -> Export:
 def _run(spans: list[Span], activity: Activity, file: str) -> Run:
     trace_id = spans[0].trace_id
     dated = _YEAR_2001 < activity.start < _YEAR_3000
+    metadata = {
+        "trace_id": None if trace_id == file else trace_id,
+        UNSEEN_ARGUMENTS: sorted({call.name for call in activity.calls or () if call.args is None}),
+        UNSEEN_REPLIES: activity.unread_replies or None,
+    }
     trace = new_trace(
         input=activity.prompt or None,
         status=status_of(activity.error),
@@ -65,7 +71,7 @@ def _run(spans: list[Span], activity: Activity, file: str) -> Run:
         captured_at=datetime.fromtimestamp(activity.start / 1e9, UTC).isoformat()
         if dated
         else None,
-        metadata=None if trace_id == file else {"trace_id": trace_id},
+        metadata=without_gaps(**metadata) or None,
         agent_config=without_gaps(model=activity.model, system_prompt=activity.system_prompt),
     )
     labels = [span.attributes for span in spans]
