@@ -1,6 +1,10 @@
 """A scripted chat endpoint on loopback, and short ways to write its replies."""
 
 import json
+import os
+import signal
+import socket
+import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -8,7 +12,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from evaluation import Case, Limits
+from evaluation import Case, EvalError, Limits
 from evaluation.agents.http import HttpAgent
 from evaluation.files.http_options import HttpOptions
 from evaluation.workflows.trial import Trials
@@ -147,3 +151,23 @@ def run_script(*script, **options):
 
 def made(trace):
     return [(call.name, call.args) for call in trace.tool_calls]
+
+
+@contextmanager
+def started(command, *, seconds=180, **options):
+    """Starts a server on the free port that `{port}` stands for, and gives its URL once up."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    words = [str(word).replace("{port}", str(port)) for word in command]
+    with subprocess.Popen(words, start_new_session=True, **options) as process:
+        try:
+            service, deadline = HttpAgent(f"http://127.0.0.1:{port}"), time.monotonic() + seconds
+            while process.poll() is None and time.monotonic() < deadline:
+                with suppress(EvalError):
+                    service.check()
+                    break
+                time.sleep(0.3)
+            yield service.endpoint.shown
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)

@@ -31,7 +31,7 @@ def from_environment(name: str, use: str) -> str:
     return value
 
 
-def checked_url(url: str) -> SplitResult:
+def checked_url(url: str, role: str = "The URL") -> SplitResult:
     try:
         parts = urlsplit(url.strip())
         host, _ = host_and_port(parts)
@@ -41,7 +41,7 @@ def checked_url(url: str) -> SplitResult:
         pass
     # Not shown: where an address cannot be read, its password cannot be found either.
     raise EvalError(
-        "The URL is not an address. Write it as http://host:port/path, and percent-encode any "
+        f"{role} is not an address. Write it as http://host:port/path, and percent-encode any "
         "'/', '?' or '#' in a password."
     )
 
@@ -83,7 +83,7 @@ def proxy_for(url: SplitResult) -> SplitResult | None:
     if not proxy or proxy_bypass(url.netloc.rpartition("@")[2]):
         return None
     with suppress(EvalError):
-        parts = checked_url(proxy if "://" in proxy else f"http://{proxy}")
+        parts = checked_url(proxy if "://" in proxy else f"http://{proxy}", "The proxy")
         if parts.scheme == "http":
             return parts
     raise EvalError(

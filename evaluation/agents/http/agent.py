@@ -6,6 +6,7 @@ from typing import Any
 
 from evaluation.agents.http.endpoint import NO_SUCH_ROUTE, Endpoint, unready_reason
 from evaluation.agents.http.exchange import Exchange
+from evaluation.agents.http.lookup import TraceContext, TraceStore
 from evaluation.agents.http.replies import read_reply
 from evaluation.agents.protocol import Observation, Request
 from evaluation.errors import AgentError, EvalError, InfraError
@@ -23,6 +24,8 @@ class HttpAgent:
         self.options = options
         self.endpoint = Endpoint(url, options)
         keys = [*self.endpoint.client.keys, *_body_secrets(options.body)]
+        self.store = TraceStore(options.traces, options) if options.traces else None
+        keys += self.store.source.keys if self.store else []
         self.secrets = self.endpoint.client.secrets = Secrets(keys)
 
     def __repr__(self) -> str:
@@ -37,6 +40,7 @@ class HttpAgent:
             "model": options.model,
             "body": self.secrets.mask_all(plain(options.body)) or None,
             "shows_calls": options.shows_calls,
+            "calls_from": options.traces and options.traces.kind,
         }
         return {key: value for key, value in config.items() if value is not None}
 
@@ -63,6 +67,8 @@ class HttpAgent:
 
     def close(self) -> None:
         self.endpoint.client.close()
+        if self.store:
+            self.store.source.close()
 
 
 class _Run:
@@ -77,45 +83,62 @@ class _Run:
 
     def say(self, turn: str) -> None:
         """While a call awaits approval, a turn that starts with yes or no decides on it."""
-        seen, request = self.seen, self.request
-        fields: dict[str, Any] = {"seed": request.seed, "session_id": request.session_id}
-        threads = [exchange.thread_id for exchange in self.exchanges if exchange.thread_id]
-        fields |= {"thread_id": threads[-1]} if threads else {}
         pending = self.exchanges[-1].pending if self.exchanges else []
         decision = _DECISION.match(turn) if pending else None
-        if decision:
-            fields["approval"] = "yes" if decision["yes"] else "no"
-        else:
+        if not decision:
             self.exchanges.append(Exchange(turn))
         exchange = self.exchanges[-1]
         self.messages.append({"role": "user", "content": turn})
-        seen.answer = ""
-        deadline = time.monotonic() + request.seconds_left()
-        headers = {"x-session-id": request.session_id}
+        self.seen.answer = ""
+        context = TraceContext() if self.agent.store else None
         try:
-            with self.agent.endpoint.chat(
-                self.messages, fields, deadline=deadline, headers=headers
-            ) as response:
-                for approval in pending if decision and response.status < 300 else ():
-                    approval.decision = "approved" if fields["approval"] == "yes" else "rejected"
-                read_reply(response, exchange, self.agent.secrets, self._on_event)
+            self._send(exchange, bool(decision["yes"]) if decision else None, context)
         finally:
             self._note_calls()
-        seen.answer = self.agent.secrets.mask(exchange.answer)
-        seen.add_usage(*exchange.usage)
+        self.seen.answer = self.agent.secrets.mask(exchange.answer)
         self.messages.append({"role": "assistant", "content": exchange.answer})
+        if self.agent.store and context:
+            self._look_up(self.agent.store, context, exchange)
+        self.seen.add_usage(*exchange.usage)
         if fault := _FAILED_ENDINGS.get(str(exchange.finish_reason)):
             raise AgentError(f"the agent {fault} (finish_reason: {exchange.finish_reason})")
 
+    def _send(self, exchange: Exchange, approve: bool | None, context: TraceContext | None) -> None:
+        request, endpoint = self.request, self.agent.endpoint
+        fields: dict[str, Any] = {"seed": request.seed, "session_id": request.session_id}
+        threads = [earlier.thread_id for earlier in self.exchanges if earlier.thread_id]
+        fields |= {"thread_id": threads[-1]} if threads else {}
+        fields |= {} if approve is None else {"approval": "yes" if approve else "no"}
+        headers = {"x-session-id": request.session_id} | (context.headers if context else {})
+        deadline = time.monotonic() + request.seconds_left()
+        with endpoint.chat(self.messages, fields, deadline=deadline, headers=headers) as response:
+            if approve is not None and response.status < 300:
+                for approval in exchange.pending:
+                    approval.decision = "approved" if approve else "rejected"
+            read_reply(response, exchange, self.agent.secrets, self._on_event)
+        if context:
+            context.follow(exchange.trace_id, response.headers)
+
+    def _look_up(self, store: TraceStore, context: TraceContext, exchange: Exchange) -> None:
+        started = time.monotonic()
+        try:  # A slow store must not end the run as the agent's timeout.
+            activity = store.activity(context, self.request.deadline - 0.5)
+        finally:
+            self.seen.overhead_s += time.monotonic() - started
+        self.seen.metadata.setdefault("trace_ids", []).append(context.trace_id)
+        exchange.take_traced(None if activity.unread_replies else activity.calls)
+        if activity.usage and None in exchange.usage:
+            exchange.usage = activity.usage.input_tokens, activity.usage.output_tokens
+        self._note_calls()
+
     def _on_event(self, brought_calls: bool) -> None:
-        now = time.monotonic()
         if self.seen.ttft_s is None and len(self.messages) == 1 and self.exchanges[0].has_begun:
-            self.seen.ttft_s = round(now - self.started, 4)
-        if brought_calls and now >= self.next_note:
+            self.seen.ttft_s = round(time.monotonic() - self.started, 4)
+        if brought_calls and (now := time.monotonic()) >= self.next_note:
             self._note_calls()
             # A runaway agent's thousands of calls must not be copied again for each new one.
-            spent = time.monotonic() - now
-            self.next_note = now + 10 * spent if spent > 0.02 else 0.0
+            if len(self.seen.tool_calls or ()) > 100:
+                self.next_note = now + 10 * (time.monotonic() - now)
 
     def _note_calls(self) -> None:
         so_far = Observation()
@@ -123,8 +146,11 @@ class _Run:
             so_far.add_calls([self._masked(call) for call in exchange.calls()])
         sights = {exchange.sight for exchange in self.exchanges}
         shows_calls = self.agent.options.shows_calls
-        sure = "shown" in sights if shows_calls is None else shows_calls
-        likely = shows_calls is None and not sure and None not in sights
+        if self.agent.store:
+            sure, likely = sights == {"shown"}, False
+        else:
+            sure = "shown" in sights if shows_calls is None else shows_calls
+            likely = shows_calls is None and not sure and None not in sights
         self.seen.tool_calls = so_far.tool_calls if sure or likely else None
         self.seen.calls_assumed = likely
         self.seen.approvals = [

@@ -51,7 +51,9 @@ class Response:
         size, limit_mb = 0, self._client.max_reply_mb
         try:
             while not self._raw.isclosed():
-                self._socket.settimeout(_seconds_until(self._deadline))
+                left = _seconds_until(self._deadline)
+                if left < (self._socket.gettimeout() or 0) - 1:  # It costs a system call.
+                    self._socket.settimeout(left)
                 chunk = self._raw.read1(65536)
                 if not chunk:
                     break
@@ -74,15 +76,16 @@ class Response:
         """Wait briefly for the body's end, without which the connection cannot serve again."""
         if not self.ended and not self._raw.will_close:
             self._deadline = time.monotonic() + _TAIL_S
-            with suppress(InfraError):
+            with suppress(InfraError, OSError):
+                self._socket.settimeout(_TAIL_S)
                 self.text()
 
 
 class Client:
     """Safe to share between threads. No error that it raises holds a key."""
 
-    def __init__(self, url: str, options: HttpOptions, token: str | None = None) -> None:
-        self.url = checked_url(url)
+    def __init__(self, url: str, options: HttpOptions, token: str | None, role: str) -> None:
+        self.url = checked_url(url, role)
         self.max_reply_mb = options.max_reply_mb
         self.headers, keys = request_headers(self.url, options, token)
         self._origin = f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}"
@@ -97,6 +100,7 @@ class Client:
             *url_secrets(self._proxy.geturl() if self._proxy else ""),
         ]
         self.secrets = Secrets(self.keys)
+        self.shown = self.secrets.mask(public_url(url))
         self._idle: list[tuple[float, http.client.HTTPConnection]] = []
         self._lock = threading.Lock()
 

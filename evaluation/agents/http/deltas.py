@@ -38,18 +38,15 @@ class CallLog:
     """`index` restarts every turn and ids may repeat, so neither names a call by itself."""
 
     def __init__(self) -> None:
-        self._drafts: list[_Draft] = []
+        self.drafts: list[_Draft] = []
         self._waiting: list[_Draft] = []
         self._answered: _Draft | None = None
         self._turn_over = False
         self._indexes: set[str] = set()
 
-    def __len__(self) -> int:
-        return len(self._drafts)
-
     def add(self, entries: list[dict[str, Any]]) -> None:
         """Take the `tool_calls` of one delta."""
-        before = len(self._drafts)
+        before = len(self.drafts)
         for entry in entries:
             inner = entry["function"] if isinstance(entry.get("function"), dict) else entry
             given = next((inner[key] for key in ("arguments", "args", "input") if key in inner), "")
@@ -57,7 +54,7 @@ class CallLog:
             name = str(inner.get("name") or "")
             draft = self._continued(entry, name, args)
             if draft is None and (name or args or entry.get("id")):
-                draft = self._begin(entry, name, opens_delta=len(self._drafts) == before)
+                draft = self._begin(entry, name, opens_delta=len(self.drafts) == before)
             if draft is not None:
                 self._extend(draft, entry, name, args)
 
@@ -102,7 +99,7 @@ class CallLog:
 
     def calls(self) -> list[ToolCall]:
         """Results show where a turn ends. Without any, an index that starts again has to."""
-        return [_call(d, d.turn if self._answered else d.turn_by_index) for d in self._drafts]
+        return [_call(d, d.turn if self._answered else d.turn_by_index) for d in self.drafts]
 
     def _continued(self, entry: dict[str, Any], name: str, args: str) -> _Draft | None:
         """The call that this entry is a further piece of, or says again."""
@@ -138,8 +135,8 @@ class CallLog:
     def _begin(self, entry: dict[str, Any], name: str, *, opens_delta: bool) -> _Draft:
         turn = by_index = 0
         index = entry.get("index")
-        if self._drafts:
-            last = self._drafts[-1]
+        if self.drafts:
+            last = self.drafts[-1]
             restarts = opens_delta and index is not None and str(index) in self._indexes
             turn = last.turn + self._turn_over
             by_index = last.turn_by_index + (self._turn_over or restarts)
@@ -148,7 +145,7 @@ class CallLog:
         self._turn_over = False
         self._indexes.add(str(index))
         draft = _Draft(entry.get("id") or None, index, name, turn, by_index)
-        self._drafts.append(draft)
+        self.drafts.append(draft)
         self._waiting.append(draft)
         return draft
 

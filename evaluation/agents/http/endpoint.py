@@ -11,7 +11,7 @@ from evaluation.agents.http.access import from_environment
 from evaluation.agents.http.client import Client, Response
 from evaluation.errors import InfraError
 from evaluation.files.http_options import HttpOptions
-from evaluation.models.http import error_detail, public_url
+from evaluation.models.http import error_detail
 from evaluation.wording import clipped
 
 TOKEN_VARIABLE = "AGENT_API_TOKEN"
@@ -26,9 +26,9 @@ class Endpoint:
         token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if options.token_env:
             token = from_environment(options.token_env, "token_env")
-        self.client = Client(url, options, token)
+        self.client = Client(url, options, token, role="The agent's URL")
         self.options = options
-        self.shown = self.client.secrets.mask(public_url(url))
+        self.shown = self.client.shown
         self.dialect = options.dialect or (
             "langflow" if _LANGFLOW in self.client.url.path else None
         )
@@ -87,6 +87,7 @@ class Endpoint:
         prompt = messages[-1]["content"]
         extra = dict(fields)
         seed, session_id = extra.pop("seed", None), extra.pop("session_id", None)
+        stream = extra.pop("stream", self.streams)
         body: dict[str, Any]
         if self.dialect == "langflow":
             body = {"input_value": prompt, "input_type": "chat", "output_type": "chat"}
@@ -95,10 +96,10 @@ class Endpoint:
         # Under /chat, older kits read `message` and newer ones `messages`.
         if self.dialect == "message" or (not self.dialect and route.rstrip("/").endswith("/chat")):
             body["message"] = prompt
-        body["stream"] = extra.pop("stream", self.streams)
+        body["stream"] = stream
         if self.options.model:  # Only a whole OpenAI endpoint is sure to accept the rest.
             body |= {"model": self.options.model, "seed": seed}
-            body |= {"stream_options": {"include_usage": True}} if body["stream"] else {}
+            body |= {"stream_options": {"include_usage": True}} if stream else {}
         return body | self.options.body | extra
 
 

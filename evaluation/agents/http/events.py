@@ -2,15 +2,15 @@
 
 import codecs
 import json
-import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
+import msgspec
+
 END = "[DONE]"
 
-_LINE_END = re.compile(r"\r\n|\r|\n")  # Not splitlines, which also splits at U+2028 in a text.
+_decode = msgspec.json.Decoder().decode
 _FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
@@ -32,6 +32,10 @@ def sniff(chunks: Iterator[bytes], content_type: str) -> tuple[bool, Iterator[by
 
 def parse(text: str) -> Any:
     try:
+        return _decode(text)
+    except (ValueError, RecursionError):
+        pass
+    try:  # Slower, but it takes NaN, half an emoji and a bare line break.
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
         raise UnreadableError(text) from None
@@ -50,9 +54,12 @@ def read_events(chunks: Iterable[bytes]) -> Iterator[Any]:
                 return
             data += [value.removeprefix(" ")] if value.strip() else []
             if len(data) == 1:  # Not every server leaves a blank line after an event.
-                with suppress(UnreadableError):
-                    yield _event(name, data)
-                    data = []
+                try:
+                    event = _event(name, data)
+                except UnreadableError:
+                    continue
+                data = []
+                yield event
         elif not line:
             if data:
                 yield _event(name, data)
@@ -71,11 +78,14 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
     unfinished: list[str] = []
     after_return = False
     for text in filter(None, map(decode, chunks)):
-        *ended, rest = _LINE_END.split(text.removeprefix("\n") if after_return else text)
+        text = text.removeprefix("\n") if after_return else text
         after_return = text.endswith("\r")
-        for line in ended:
-            yield "".join([*unfinished, line])
-            unfinished = []
-        unfinished.append(rest)
+        # Not splitlines, which also splits at U+2028 in a text.
+        *ended, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if ended and unfinished:
+            ended[0], unfinished = "".join([*unfinished, ended[0]]), []
+        yield from ended
+        if rest:
+            unfinished.append(rest)
     if last := "".join(unfinished):
         yield last

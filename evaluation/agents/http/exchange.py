@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
+from evaluation.agents.protocol import Observation
 from evaluation.messages import latest_exchange, read_conversation, role_of, text_of, tool_call
 from evaluation.plain import plain
 from evaluation.scorers.calls import read_args
@@ -11,6 +12,7 @@ from evaluation.traces import Approval, ToolCall
 
 PAUSED = "pending_approval"
 
+_USUAL_KEYS = frozenset({"choices", "created", "id", "model", "object", "system_fingerprint"})
 _ANSWER_KEYS = ("answer", "response", "output", "content")
 
 
@@ -26,6 +28,7 @@ class Exchange:
         self.sight: Literal["shown", "likely"] | None = None
         self.approvals: list[Approval] = []
         self.thread_id: Any = None
+        self.traced: list[ToolCall] = []
         self._log = CallLog()
         self._history: list[ToolCall] = []
         self._listed: list[ToolCall] = []
@@ -47,12 +50,12 @@ class Exchange:
     def pending(self) -> list[Approval]:
         return [approval for approval in self.approvals if approval.decision == "pending"]
 
-    def calls(self, traced: list[ToolCall] | None = None) -> list[ToolCall]:
+    def calls(self) -> list[ToolCall]:
         """The calls that were made, which one that was not approved is not."""
         shown = merged(merged(self._history, self._log.calls()), self._listed)
         refused = [approval for approval in self.approvals if approval.decision != "approved"]
         approved = [ToolCall(a.name, a.args) for a in self.approvals if a.decision == "approved"]
-        made = without(merged(traced or [], shown), refused)
+        made = without(merged(self.traced, shown), refused)
         return merged(made, [call for call in approved if call.name])
 
     def take_event(self, event: dict[str, Any]) -> bool:
@@ -60,8 +63,8 @@ class Exchange:
         self.sight = self.sight or "likely"
         choice = _first_choice(event)
         delta = _mapping(choice.get("delta"))
-        known = len(self._log)
-        is_result = role_of(delta) == "tool"
+        known = len(self._log.drafts)
+        is_result = "role" in delta and role_of(delta) == "tool"
         if is_result:
             self._log.add_result(delta)
             self._text_is_old, self.finish_reason = True, None
@@ -69,10 +72,10 @@ class Exchange:
             self._take_delta(delta)
         elif message := _mapping(choice.get("message")):
             self._take_message(message)
-        if len(self._log) > known:
+        if is_new := len(self._log.drafts) > known:
             self.sight = "shown"
-        listed = self._take_extras(event, choice)
-        return is_result or listed or len(self._log) > known
+        has_extras = choice.get("finish_reason") or not _USUAL_KEYS.issuperset(event)
+        return bool(has_extras and self._take_extras(event, choice)) or is_result or is_new
 
     def take_body(self, body: dict[str, Any]) -> bool:
         """Note a whole reply. Says whether it is a chat reply at all."""
@@ -98,6 +101,15 @@ class Exchange:
             self.sight = self.sight or "likely"
         return True
 
+    def take_traced(self, calls: list[ToolCall] | None) -> None:
+        """Note what a trace store holds. `None` is a trace that cannot show the calls."""
+        # Spans that record no arguments would count a call that the reply showed a second time.
+        if calls is None or (self.sight == "shown" and any(call.args is None for call in calls)):
+            return
+        so_far = Observation(tool_calls=without(self.traced, calls))  # A paused call starts again.
+        so_far.add_calls(calls)
+        self.traced, self.sight = so_far.tool_calls or [], "shown"
+
     def end_reply(self) -> None:
         if self.finish_reason != PAUSED:
             return
@@ -112,7 +124,8 @@ class Exchange:
         self.approvals += [Approval(call.name, call.args) for call in asked]
 
     def _take_delta(self, delta: dict[str, Any]) -> None:
-        text, entries = text_of(delta.get("content") or delta.get("refusal")), _call_entries(delta)
+        text = text_of(delta.get("content") or delta.get("refusal") or "")
+        entries = _call_entries(delta) if "tool_calls" in delta or "function_call" in delta else []
         if text:
             if self._text_is_old:  # What was said on the way to a tool is not the answer.
                 self._pieces, self._text_is_old = [], False
@@ -209,9 +222,11 @@ def _call_entries(message: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _first_choice(reply: dict[str, Any]) -> dict[str, Any]:
-    return next(
-        (choice for choice in _mappings(reply.get("choices")) if not choice.get("index")), {}
-    )
+    choices = reply.get("choices")
+    for choice in choices if isinstance(choices, list) else ():
+        if isinstance(choice, dict) and not choice.get("index"):
+            return choice
+    return {}
 
 
 def _count(usage: dict[str, Any], *names: str) -> int | None:

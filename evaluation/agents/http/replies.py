@@ -22,8 +22,8 @@ _OUTAGE = re.compile(
 
 def read_reply(
     response: Response, exchange: Exchange, secrets: Secrets, on_event: Callable[[bool], None]
-) -> bool:
-    """Gives whether it was a stream. `on_event` is told if an event changed the calls."""
+) -> None:
+    """`on_event` is told if an event changed the calls."""
     if response.status >= 300:
         text = response.text()
         error = status_error(response.who, response.status, response.headers, text, secrets)
@@ -43,7 +43,6 @@ def read_reply(
         fault = f"{response.who} did not answer as a chat endpoint does. It sent: {sample}"
         raise InfraError(fault, retryable=False) from None
     exchange.end_reply()
-    return streamed
 
 
 def _read_body(data: bytes, exchange: Exchange, who: str, secrets: Secrets) -> None:
