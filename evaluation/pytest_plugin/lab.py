@@ -1,0 +1,82 @@
+"""The settings and the agents of one pytest run. An agent is loaded once, on first use."""
+
+from contextlib import ExitStack, chdir
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from evaluation.agents import open_agent
+from evaluation.commands.agent_options import chosen_agents, every_agent
+from evaluation.commands.options import chosen_scorers
+from evaluation.contracts import Suite
+from evaluation.errors import EvalError
+from evaluation.files.named_agents import agent_spec
+from evaluation.files.settings import Settings, load_settings
+from evaluation.pytest_plugin.running import AgentUnderTest, failing_on_bad_input
+from evaluation.scoring import NO_CALL_SHOWN
+from evaluation.suites import load_suite
+from evaluation.workflows.capturing import describe_agent
+from evaluation.workflows.trial import Limits, Trials
+
+
+class Lab:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self._agents: dict[Any, AgentUnderTest] = {}
+        self._open = ExitStack()
+        config.add_cleanup(self._open.close)
+
+    def here(self) -> chdir[Path]:
+        """Paths in the settings are read from where pytest started, wherever a test has gone."""
+        return chdir(self.config.invocation_params.dir)
+
+    def settings(self, source: str | None = None) -> Settings:
+        with self.here():
+            settings = load_settings()
+            named = source or self.config.option.evallab_agent
+            if not (named or every_agent(settings)):
+                return settings
+            return chosen_agents(settings, {"sources": (named,) if named else ()})[0].settings
+
+    def agent(self, source: Any) -> AgentUnderTest:
+        key = source if isinstance(source, str) else id(source)
+        if key not in self._agents:
+            with failing_on_bad_input(), self.here():
+                self._agents[key] = self._load(source)
+        return self._agents[key]
+
+    def _load(self, source: Any) -> AgentUnderTest:
+        named = source is None or isinstance(source, str)
+        settings = self.settings(source) if named else load_settings()
+        if named and not settings.agent:
+            raise EvalError(
+                'No agent is set. Set AGENT_URL, pass --evallab-agent=…, or put agent = "…" in '
+                "evallab.toml."
+            )
+        agent = self._open.enter_context(open_agent(agent_spec(settings) if named else source))
+        limits = Limits(settings.max_turns, settings.timeout_s, settings.retries)
+
+        @cache
+        def default_suite() -> Suite:
+            suite = (self.config.option.evallab_suite or [settings.suite])[0]
+            if not suite:
+                raise EvalError('No suite is set. Pass one, or put suite = "…" in evallab.toml.')
+            with self.here():
+                return load_suite(suite)
+
+        trials = Trials(agent, describe_agent(agent, limits), limits)
+        return AgentUnderTest(trials, chosen_scorers(settings), default_suite)
+
+    @property
+    def _trusted_blindly(self) -> bool:
+        return any(a.sight.assumed and not a.sight.shown for a in self._agents.values())
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._trusted_blindly and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._trusted_blindly:
+            terminalreporter.write_line(f"FAILED evallab: {NO_CALL_SHOWN}", red=True)
