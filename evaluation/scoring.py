@@ -9,6 +9,7 @@ from evaluation.errors import CutShortError, EvalError
 from evaluation.scorers import BUILT_IN, Evidence, Scorer
 from evaluation.scorers.causes import causes_of
 from evaluation.scorers.custom import CustomScorer, custom_scorer
+from evaluation.scorers.gaps import has_gaps, heeding_gaps
 from evaluation.scorers.pairing import Pairing
 from evaluation.scorers.toolbox import Toolbox
 from evaluation.scores import PERFECT, TOLERANCE, RunScore, ScoredTraces
@@ -92,6 +93,8 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
     failed: tuple[str, ...] = ()
     unmeasured: tuple[str, ...] = ()
     run.tokens, run.cost = _spending(run.trace, suite)
+    if run.trace.metadata and has_gaps(run.trace.metadata):
+        table = heeding_gaps(run, list(table))
     if run.trace.metadata and run.trace.redaction is not None:
         from evaluation.scorers.masked import guarded
 

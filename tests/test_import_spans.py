@@ -217,6 +217,31 @@ def test_calls_that_cannot_be_seen_are_not_taken_for_none(evallab, attributes):
     assert report(evallab, "run.jsonl", "--suite", suite)[1]["verdict"] == "unusable"
 
 
+UNNAMED = [span(n, None, tool("find", case_id="c")) for n in (1, 2, 3)]
+HALF_SEEN = [RUN[1], span(3, 1, {"gen_ai.operation.name": "chat", "case_id": "c"})]
+FIND_8 = {"name": "find", "args": {"id": 8}}
+
+
+@pytest.mark.parametrize(
+    ("spans", "contract", "is_measured"),
+    [
+        (UNNAMED, {"optional_calls": ["find"], "required_calls": ["find"]}, True),
+        (UNNAMED, {"forbidden_calls": [FIND_8]}, False),
+        (UNNAMED, {"required_calls": [FIND_8]}, False),
+        (HALF_SEEN, {"order": ["find"]}, True),
+        (HALF_SEEN, {"forbidden_calls": ["refund"]}, False),
+        (HALF_SEEN, {"order": ["find", "pay"]}, False),
+    ],
+)
+def test_calls_seen_in_part_settle_only_what_they_can(evallab, spans, contract, is_measured):
+    imported(evallab, spans)
+    _, found = report(
+        evallab, "run.jsonl", "--suite", write_suite(case(input="Find 7", **contract))
+    )
+    assert found["verdict"] == ("ungated" if is_measured else "unusable")
+    assert found["runs"][0]["passed"] == is_measured
+
+
 def test_what_a_partial_export_lacks_is_said(evallab):
     silent = {"gen_ai.operation.name": "chat"}
     spans = [RUN[1], span(3, 1, silent), span(4, None, tool("pay"), trace=2)]
