@@ -1,0 +1,146 @@
+"""Speed and memory of `report` and `capture`, as ratios to peers measured in the same run.
+
+    python benchmarks/speed.py PATH/gpt-4o-airline.json [--peers VENV] [--largest 200000]
+
+Needs a Unix, and about 6 GB of scratch space. docs/speed.md has the results and the method.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+PEERS = {"deepeval": "4.3.1", "agentevals": "0.0.9", "strands-agents-evals": "1.7.0"}
+QUIET = {
+    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
+    "DEEPEVAL_DISABLE_DOTENV": "1",
+    "LANGSMITH_TRACING": "false",
+    "OTEL_SDK_DISABLED": "true",
+    # deepeval wants a key for a model that this check never calls.
+    "OPENAI_API_KEY": "unused",
+}
+SMALL, PEER_SIZE, LARGE = 50, 5_000, 20_000
+EVALLAB = [sys.executable, "-m", "evaluation"]
+
+
+class Cost(NamedTuple):
+    cpu_s: float
+    wall_s: float
+    peak_mib: float
+
+
+def measure(*command: object, times: int = 3) -> Cost:
+    """The cheapest of a few whole processes, with their workers."""
+    costs = []
+    for _ in range(times):
+        started = time.perf_counter()
+        words = list(map(str, command))
+        child = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | QUIET)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode not in ((0, 1) if "report" in words else (0,)):
+            raise SystemExit(f"{words} exited {child.returncode}")
+        peak = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+        costs.append(Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak))
+    return min(costs)
+
+
+def traces(size: int, side: str = "run") -> Path:
+    """That many of the real runs, drawn for each task in turn from its four trials."""
+    path = Path(f"{side}-{size}.jsonl")
+    if not path.exists():
+        by_case: dict[str, list[str]] = {}
+        for run in map(json.loads, Path("real.jsonl").read_bytes().splitlines()):
+            rest = {key: value for key, value in run.items() if key not in ("trial", "run_id")}
+            text = json.dumps(rest, separators=(",", ":"), ensure_ascii=False)
+            by_case.setdefault(run["case_id"], []).append(text[1:])
+        cases, draw = list(by_case.values()), random.Random(side)
+        with path.open("w", encoding="utf-8") as file:
+            for n in range(size):
+                file.write(f'{{"trial":{n // len(cases)},{draw.choice(cases[n % len(cases)])}\n')
+    return path
+
+
+def report(size: int, *flags: object, gated: bool = True, times: int = 3) -> Cost:
+    baseline = ["--baseline", traces(size, "base")] if gated else []
+    command = [*EVALLAB, "report", traces(size), "--suite", "suite.json", *baseline, *flags]
+    return measure(*command, times=times)
+
+
+def rate(small: Cost, large: Cost, size: int) -> float:
+    """Traces a second of CPU, start-up aside."""
+    return (size - SMALL) / (large.cpu_s - small.cpu_s)
+
+
+def against_peers(python: Path) -> None:
+    print("| Tool | 50 traces, CPU s | Traces a second |\n|---|---|---|")
+    starts, rates = {}, {}
+    for peer in [*PEERS, "orjson"]:
+        script = [python, Path(__file__).with_name("peers.py"), peer]
+        size = LARGE if peer == "orjson" else PEER_SIZE
+        small, large = (measure(*script, traces(n), "suite.json", times=2) for n in (SMALL, size))
+        starts[peer], rates[peer] = small.cpu_s, rate(small, large, size)
+        print(f"| {peer} {PEERS.get(peer, 'alone')} | {starts[peer]:.2f} | {rates[peer]:,.0f} |")
+    start = report(SMALL).cpu_s
+    speed = rate(*(report(n, "--workers=1", gated=False) for n in (SMALL, LARGE)), LARGE)
+    print(f"| evallab report | {start:.2f} | {speed:,.0f} |\n")
+    print(f"Throughput: {speed / max(rates[peer] for peer in PEERS):.1f} times the fastest peer's")
+    print(f"Cost: {rates['orjson'] / speed:.1f} times that of parsing with orjson")
+    share = start / min(starts[peer] for peer in PEERS)
+    print(f"50 gated cases: {share:.2f} of the fastest peer's time")
+
+
+def at_scale(largest: int) -> None:
+    print("\n| Traces a side | Workers | CPU s | Wall s | Peak MiB |\n|---|---|---|---|---|")
+    for size in (LARGE, largest):
+        for workers, flags in (("1", ["--workers=1"]), ("every core", [])):
+            cpu, wall, peak = report(size, *flags, times=1)
+            print(f"| {size:,} | {workers} | {cpu:.1f} | {wall:.1f} | {peak:.0f} |")
+
+
+def small_things() -> None:
+    Path("idle.py").write_text("def agent(prompt): return {'answer': '', 'tool_calls': []}\n")
+    capture = [*EVALLAB, "capture", "--suite=suite.json", "--agent=idle:agent", "--repeats"]
+    once, often = (measure(*capture, n, f"--out=idle-{n}.jsonl", times=1) for n in (1, 41))
+    print(f"\nCapture adds {(often.wall_s - once.wall_s) / (40 * SMALL) * 1e3:.2f} ms a run")
+
+    run = json.loads(traces(SMALL).read_bytes().splitlines()[0])
+    run["tool_calls"] = (run["tool_calls"] * 5000)[:5000]
+    Path("long.jsonl").write_text(json.dumps(run) + "\n")
+    cost = measure(*EVALLAB, "report", "long.jsonl", "--suite=suite.json", "--only", run["case_id"])
+    print(f"A run of 5,000 calls is reported in {cost.cpu_s:.2f} s, start-up included")
+
+
+def peer_python(home: Path) -> Path:
+    python = home / "bin" / "python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        pins = [f"{name}=={version}" for name, version in PEERS.items()]
+        subprocess.run([python, "-m", "pip", "install", "-q", "orjson", *pins], check=True)
+    return python
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=lambda name: Path(name).resolve())
+    parser.add_argument("--peers", type=lambda name: Path(name).resolve(), help="kept for reuse")
+    parser.add_argument("--largest", type=int, default=200_000)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        measure(
+            *EVALLAB, "import", args.results, "--out=real.jsonl", "--suite-out=suite.json", times=1
+        )
+        against_peers(peer_python(args.peers or Path(folder, "peers")))
+        at_scale(args.largest)
+        small_things()
+
+
+if __name__ == "__main__":
+    main()
