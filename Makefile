@@ -10,8 +10,8 @@ DEMO_CASES := --only retrieval-rate-limit --only account-balance --only tickets-
 	--only tickets-api-errors --only escalation-hacked
 
 .DEFAULT_GOAL := help
-.PHONY: phoenix dashboard test-browser
-.PHONY: help report capture baseline regression demo chat test test-live test-install test-all check pins
+.PHONY: help report dashboard capture judge baseline regression demo chat phoenix
+.PHONY: test test-browser test-live test-install test-all check pins
 .PRECIOUS: $(VENV)/.has-%
 
 help: ## List these targets

@@ -25,10 +25,13 @@ if TYPE_CHECKING:
     from evaluation.scores import ScoredTraces as ScoredTraces
     from evaluation.scoring import score_run as score_run
     from evaluation.scoring import score_traces as score_traces
+    from evaluation.shards import Shard as Shard
     from evaluation.suites import load_suite as load_suite
     from evaluation.traces import ToolCall as ToolCall
     from evaluation.traces import Trace as Trace
     from evaluation.workflows.capturing import capture_suite as capture_suite
+    from evaluation.workflows.comparing import compare_runs as compare_runs
+    from evaluation.workflows.file_scoring import Spread as Spread
     from evaluation.workflows.reporting import build_report as build_report
     from evaluation.workflows.trial import Limits as Limits
 
@@ -41,9 +44,12 @@ _EXPORTS = {
     "results": ("Report",),
     "scores": ("RunScore", "Score", "ScoredTraces"),
     "scoring": ("score_run", "score_traces"),
+    "shards": ("Shard",),
     "suites": ("load_suite",),
     "traces": ("ToolCall", "Trace"),
     "workflows.capturing": ("capture_suite",),
+    "workflows.comparing": ("compare_runs",),
+    "workflows.file_scoring": ("Spread",),
     "workflows.reporting": ("build_report",),
     "workflows.trial": ("Limits",),
 }

@@ -29,6 +29,7 @@ from evaluation.errors import EvalError
 from evaluation.files.named_agents import agent_spec
 from evaluation.files.settings import Settings, load_settings
 from evaluation.render.terminal import printable
+from evaluation.shards import WHOLE, read_shard
 from evaluation.telemetry import SpanOptions
 from evaluation.wording import clipped, counted
 from evaluation.workflows.capturing import Capture, capture_suite
@@ -48,6 +49,9 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--repeats", type=_POSITIVE, help="Trials a case, each with its own seed.")
 @options.only_option
 @click.option(
+    "--shard", "shard_text", metavar="I/N", help="Just the Ith of N equal parts of the cases."
+)
+@click.option(
     "--resume", is_flag=True, help="Run only what is missing, reworded or an infra_error."
 )
 @click.option("--concurrency", type=_POSITIVE, help="Runs at a time. [default: 1]")
@@ -65,7 +69,12 @@ _POSITIVE = click.IntRange(min=1)
 @print_spans_option
 @no_spans_option
 def command(
-    suite_source: str | None, out: Path | None, only: tuple[str, ...], resume: bool, **flags: Any
+    suite_source: str | None,
+    out: Path | None,
+    only: tuple[str, ...],
+    shard_text: str | None,
+    resume: bool,
+    **flags: Any,
 ) -> None:
     """Run the suite against the live agent, into a trace file.
 
@@ -74,6 +83,9 @@ def command(
     spans = SpanOptions(not flags.pop("no_spans"), flags.pop("print_spans"), tell=note)
     agents = chosen_agents(load_settings(), flags)
     paths = trace_files(agents, out)
+    shard = read_shard(shard_text) if shard_text else WHOLE
+    if shard_text and (out is None or len(agents) > 1):
+        paths = [path.with_name(shard.file_name(path.name)) for path in paths]
     sources = [suite_source or agent.settings.suite for agent in agents]
     suites = [options.chosen_suite(agent.settings, suite_source) for agent in agents]
     for path in paths:
@@ -84,7 +96,16 @@ def command(
     for agent, suite, path in zip(agents, suites, paths, strict=True):
         label = "Capturing" if len(agents) == 1 else printable(f"Capturing {agent.name}")
         try:
-            capture = _capture(label, agent.settings, suite, path, only, resume, spans)
+            capture = _capture(
+                label,
+                agent.settings,
+                suite,
+                path,
+                only=only,
+                shard=shard,
+                resume=resume,
+                spans=spans,
+            )
         except KeyboardInterrupt:
             note(f"Interrupted. Finished runs are in {path}; add --resume to run the rest.")
             _leave(EXIT_INTERRUPTED, abandoning=True)
@@ -102,29 +123,19 @@ def command(
     _leave(0 if usable == paths else EXIT_UNUSABLE, abandoning=timed_out)
 
 
-def _capture(
-    label: str,
-    settings: Settings,
-    suite: Suite,
-    out: Path,
-    only: tuple[str, ...],
-    resume: bool,
-    spans: SpanOptions,
-) -> Capture:
+def _capture(label: str, settings: Settings, suite: Suite, out: Path, **scope: Any) -> Capture:
     with progress(label) as advance, redirect_stdout(sys.stderr):
         return capture_suite(
             suite,
             agent_spec(settings),
             out,
             repeats=settings.repeats,
-            only=only,
-            resume=resume,
             concurrency=settings.concurrency,
             limits=Limits(settings.max_turns, settings.timeout_s, settings.retries),
             watch=settings.watch,
             redact=settings.redact,
-            spans=spans,
             on_progress=lambda state: advance(state.finished, state.to_run),
+            **scope,
         )
 
 

@@ -13,13 +13,15 @@ from evaluation.commands.judge_options import JudgeOptions, judge_options
 from evaluation.commands.report_formats import FORMATS, Output, also_option, check_outputs
 from evaluation.files.named_agents import settings_for
 from evaluation.files.settings import load_settings
+from evaluation.files.trace_sources import label_of, trace_paths
 from evaluation.render.case_text import render_case
 from evaluation.render.phrases import headline
+from evaluation.workflows.file_scoring import Spread
 from evaluation.workflows.reporting import build_report, runs_of_case
 
 
 @click.command("report", cls=Command)
-@options.traces_argument
+@options.run_argument
 @options.suite_option
 @named_agent_option
 @click.option("--baseline", type=options.FILE, help="The trace file to compare with.")
@@ -32,8 +34,12 @@ from evaluation.workflows.reporting import build_report, runs_of_case
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text")
 @click.option("--out", type=options.FILE, help="Write the report here instead of to stdout.")
 @also_option
+@click.option(
+    "--workers", type=click.IntRange(1, 1024), help="Processes. [default: all, for large runs]"
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
 def command(
-    traces: Path | None,
+    files: tuple[Path, ...],
     suite_source: str | None,
     agent_name: str | None,
     baseline: Path | None,
@@ -45,10 +51,13 @@ def command(
     form: str,
     out: Path | None,
     also: list[Output],
+    workers: int | None,
+    scheduler: str | None,
     **judging: Any,
 ) -> None:
     """Score stored traces and gate them against the baseline. Needs no model.
 
+    TRACES are files, folders or globs, read as one run; .gz and .zst are read too.
     Exits 0 on a pass, 1 on a regression, 2 if the run is unusable.
     """
     if baseline and no_baseline:
@@ -56,17 +65,25 @@ def command(
     if case_id and form != "text":
         raise click.UsageError("--case prints text. For one case in another format, use --only ID.")
     settings = settings_for(load_settings(), agent_name)
-    traces = traces or Path(settings.traces)
+    traces = files or (Path(settings.traces),)
     reference = None if no_baseline else baseline or settings.baseline
     judged = JudgeOptions(**judging)
-    inputs = [traces, reference, suite_source or settings.suite, *judged.files]
+    read = trace_paths([*traces, reference] if reference else traces)
+    inputs = [*read, suite_source or settings.suite, *judged.files]
     check_outputs([Output(form, out), *also], inputs)
     scorers = options.chosen_scorers(settings, scorer_sources)
     suite = options.chosen_suite(settings, suite_source, scorers)
     watch = options.watch_for(settings, traces)
-    judge = judged.scores(suite, traces, reference)
+    judge = judged.scores(suite, Path(label_of(traces)), reference)
     report = build_report(
-        suite, traces, reference, only=only, scorers=scorers, watch=watch, judge=judge
+        suite,
+        traces,
+        reference,
+        only=only,
+        scorers=scorers,
+        watch=watch,
+        judge=judge,
+        spread=Spread(workers, scheduler),
     )
 
     shown = render_case(*runs_of_case(report, case_id)) if case_id else FORMATS[form](report)

@@ -74,6 +74,11 @@ class ScoredTraces(Struct, kw_only=True):
     run_ids: set[str | None] = set()
     agent_config: dict[str, Any] = {}
     mixed_configs: bool = False
+    # Each distinct `agent_config.watched`: one stale shard makes the whole run stale.
+    watched: list[Any] = []
+    calls_shown: bool = False
+    calls_assumed: bool = False
+    files: list[str] = []
     problems: list[str] = []
 
     def by_case(self) -> dict[str, list[RunScore]]:

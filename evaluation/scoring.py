@@ -34,18 +34,49 @@ def score_traces(
     source: str = "the run",
 ) -> ScoredTraces:
     """Score each run of a selected case, with the built-in scorers and any further ones."""
+    return joined([score_part(suite, traces, only, scorers)], source)
+
+
+def joined(parts: Iterable[ScoredTraces], source: str) -> ScoredTraces:
+    """The parts of one run, in order, as if it had been scored in one go."""
+    whole = ScoredTraces(source=source)
+    for part in parts:
+        if not whole.runs:
+            whole.agent_config = part.agent_config
+        differs = bool(part.runs) and part.agent_config != whole.agent_config
+        whole.mixed_configs |= part.mixed_configs or differs
+        whole.kinds = part.kinds
+        whole.runs += part.runs
+        whole.unknown_cases |= part.unknown_cases
+        whole.run_ids |= part.run_ids
+        whole.watched += [hashes for hashes in part.watched if hashes not in whole.watched]
+        whole.calls_shown |= part.calls_shown
+        whole.calls_assumed |= part.calls_assumed
+        whole.problems += part.problems
+    if whole.calls_assumed and not whole.calls_shown:
+        whole.problems.append(f"{source}: {NO_CALL_SHOWN}")
+    return whole
+
+
+def score_part(
+    suite: Suite,
+    traces: Iterable[Trace],
+    only: Sequence[str],
+    scorers: Sequence[Scorer | CustomScorer],
+) -> ScoredTraces:
+    """Some of a run's traces, to be `joined` with the rest."""
     table = scorer_table(suite, scorers)
     selected = {case.id: case for case in select_cases(suite, only)}
     table = [scorer for scorer in table if _is_needed(scorer, selected.values())]
     pairing_of = lru_cache(_CASES_KEPT_READY)(lambda case_id: Pairing(selected[case_id]))
     known = {case.id for case in suite.cases}
-    scored = ScoredTraces(source=source, kinds={scorer.name: scorer.kind for scorer in table})
+    scored = ScoredTraces(kinds={scorer.name: scorer.kind for scorer in table})
     config: dict[str, Any] | None = None
     toolbox = Toolbox({})
-    calls_shown = calls_assumed = False
     try:
         for trace in traces:
-            calls_shown = calls_shown or bool(trace.tool_calls or trace.approvals)
+            if trace.tool_calls or trace.approvals:
+                scored.calls_shown = True
             case = selected.get(trace.case_id)
             if case is None:
                 if trace.case_id not in known:
@@ -54,15 +85,17 @@ def score_traces(
             if trace.agent_config is not config and trace.agent_config != config:
                 scored.mixed_configs = config is not None
                 config, toolbox = trace.agent_config, Toolbox(trace.agent_config)
-                scored.agent_config = scored.agent_config or config
+                if not scored.runs:
+                    scored.agent_config = config
+                if config.get("watched") not in scored.watched:
+                    scored.watched.append(config.get("watched"))
             scored.run_ids.add(trace.run_id)
-            calls_assumed |= trace.calls_assumed and trace.status == "ok" and case.checks_calls
+            if trace.calls_assumed and trace.status == "ok" and case.checks_calls:
+                scored.calls_assumed = True
             run = Evidence(case, trace, toolbox, pairing_of(case.id))
             scored.runs.append(score_evidence(run, suite, table))
     except CutShortError as error:
         scored.problems.append(str(error))
-    if calls_assumed and not calls_shown:
-        scored.problems.append(f"{source}: {NO_CALL_SHOWN}")
     return scored
 
 

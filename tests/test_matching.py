@@ -37,7 +37,9 @@ ROWS = [
 ]
 
 json_values = st.recursive(
-    st.sampled_from([None, True, False, 0, -0.0, 1, 1.0, 1e22, 10**22, "1", "K", "\u212a", "\u00e9", "e\u0301"]),
+    st.sampled_from(
+        [None, True, False, 0, -0.0, 1, 1.0, 1e22, 10**22, "1", "K", "\u212a", "\u00e9", "e\u0301"]
+    ),
     lambda inner: (
         st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["a", "$any"]), inner)
     ),

@@ -9,6 +9,7 @@ from evaluation.commands.agent_options import named_agent_option
 from evaluation.commands.base import Command, emit, is_verbose, refuse_to_overwrite
 from evaluation.files.named_agents import settings_for
 from evaluation.files.settings import load_settings
+from evaluation.files.trace_sources import trace_paths
 from evaluation.gate.usability import tally
 from evaluation.render.terminal import printable
 from evaluation.render.text import render_changes
@@ -18,19 +19,19 @@ DEFAULT_BASELINE = "baselines/baseline.jsonl"
 
 
 @click.command("baseline", cls=Command)
-@options.traces_argument
+@options.run_argument
 @options.suite_option
 @named_agent_option
 @click.option("--out", type=options.FILE, help=f"The baseline file. [default: {DEFAULT_BASELINE}]")
 def command(
-    traces: Path | None, suite_source: str | None, agent_name: str | None, out: Path | None
+    files: tuple[Path, ...], suite_source: str | None, agent_name: str | None, out: Path | None
 ) -> None:
     """Make a run the baseline, and show what that changes. Refuses an unusable run."""
     settings = settings_for(load_settings(), agent_name, cutting=True)
-    traces = traces or Path(settings.traces)
+    traces = trace_paths(files or settings.traces)
     out = out or Path(settings.baseline or DEFAULT_BASELINE)
     source = suite_source or settings.suite
-    refuse_to_overwrite(out, [traces, source])
+    refuse_to_overwrite(out, [*traces, source])
     scorers = options.chosen_scorers(settings)
     suite = options.chosen_suite(settings, source, scorers) if source else None
     watch = options.watch_for(settings, traces)

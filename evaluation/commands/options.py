@@ -8,15 +8,18 @@ import click
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.imports import import_attribute
+from evaluation.files.packed import PACKED_SUFFIXES
 from evaluation.files.settings import Settings, suite_rules
-from evaluation.files.text import same_file
+from evaluation.files.trace_sources import TraceSource, trace_paths
 from evaluation.scorers import BUILT_IN, Scorer
 from evaluation.scorers.custom import custom_scorer
+from evaluation.shards import unsharded
 from evaluation.suites import load_suite
 
 FILE = click.Path(path_type=Path, readable=False)
 
 traces_argument = click.argument("traces", required=False, type=FILE)
+run_argument = click.argument("files", nargs=-1, type=FILE, metavar="[TRACES]...")
 suite_option = click.option(
     "--suite", "suite_source", metavar="FILE|MODULE:ATTR", help="The cases and their contracts."
 )
@@ -57,6 +60,12 @@ def chosen_scorers(settings: Settings, sources: Sequence[str] = ()) -> list[Scor
     return scorers
 
 
-def watch_for(settings: Settings, traces: Path) -> list[str]:
-    """Only the configured current run has to be fresh: any other may be old on purpose."""
-    return settings.watch if same_file(traces, settings.traces) else []
+def watch_for(settings: Settings, traces: TraceSource) -> list[str]:
+    """Only the current run, or its shards, must be fresh: any other may be old on purpose."""
+    current = {_whole_run(path) for path in trace_paths(settings.traces)}
+    return settings.watch if current & set(map(_whole_run, trace_paths(traces))) else []
+
+
+def _whole_run(path: Path) -> Path:
+    path = path.resolve()
+    return path.parent / unsharded(path.stem if path.suffix in PACKED_SUFFIXES else path.name)

@@ -4,26 +4,49 @@ import codecs
 import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from evaluation.errors import CutShortError, EvalError
+from evaluation.files.packed import PACKED_SUFFIXES, opened
 from evaluation.files.text import StrPath, decode_text, file_errors, wide_encoding
+
+MAX_LINE_BYTES = 64 << 20
 
 
 def read_lines(path: StrPath) -> Iterator[tuple[int, bytes]]:
-    """Each line that is not blank, with its number. Only a line feed ends a line."""
-    with file_errors(path), io.BufferedReader(io.FileIO(path), 1 << 18) as file:
-        lines: io.BufferedIOBase = file
+    """Each line that is not blank, with its number. The file may be gzip or Zstandard."""
+    with file_errors(path), opened(path) as file:
         if wide_encoding(file.peek(4)[:4]):
-            lines = io.BytesIO(decode_text(file.read(), path).encode())
-        for number, line in enumerate(lines, 1):
-            # Files joined end to end keep their byte-order marks in the middle.
-            content = line.removeprefix(codecs.BOM_UTF8)
-            if content and not content.isspace():
-                yield number, content
+            with io.TextIOWrapper(file, wide_encoding(file.peek(4)[:4]), newline="\n") as text:
+                yield from numbered(lambda size: _as_utf8(text, size, path), path)
+        else:
+            yield from numbered(file.readline, path)
+
+
+def numbered(readline: Callable[[int], bytes], path: StrPath) -> Iterator[tuple[int, bytes]]:
+    """Only a line feed ends a line."""
+    number = 0
+    while line := readline(MAX_LINE_BYTES + 1):
+        number += 1
+        if len(line) > MAX_LINE_BYTES:
+            raise EvalError(
+                f"{path}:{number}: the line is over the limit of {MAX_LINE_BYTES >> 20} MiB. Put "
+                "one record on each line, and shorten huge tool results."
+            )
+        # Files joined end to end keep their byte-order marks in the middle.
+        content = line.removeprefix(codecs.BOM_UTF8)
+        if content and not content.isspace():
+            yield number, content
+
+
+def _as_utf8(text: io.TextIOBase, size: int, path: StrPath) -> bytes:
+    try:
+        return text.readline(size).encode()
+    except UnicodeError as error:
+        raise EvalError(f"{path}: this is not readable text. Save it as UTF-8.") from error
 
 
 def parse_line(line: bytes, where: str, mend: str = "Mend or remove the line.") -> Any:
@@ -76,6 +99,8 @@ def sole_writer(path: StrPath) -> Iterator[None]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise EvalError(f"{path}: cannot write records there. Name a regular file.")
+    if target.suffix in PACKED_SUFFIXES:
+        raise EvalError(f"{path}: records are written uncompressed. Compress the file afterwards.")
     lock = FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
     with file_errors(path, "write"):
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ import msgspec
 from evaluation.errors import EvalError
 from evaluation.files.jsonl import parse_line, read_lines
 from evaluation.files.text import StrPath, file_errors, write_whole
+from evaluation.files.trace_sources import TraceSource, trace_paths
 from evaluation.plain import plain
 from evaluation.traces import TRACE_FORMAT, Trace
 
@@ -21,10 +22,11 @@ _encode = msgspec.json.Encoder().encode
 _RESUME = "Finish the capture with: evallab capture --resume"
 
 
-def read_traces(path: StrPath) -> Iterator[Trace]:
-    """Stream a file's runs. A torn last line raises `CutShortError`, after the whole ones."""
-    for number, line in read_lines(path):
-        yield parse_trace(line, path, number)
+def read_traces(source: TraceSource) -> Iterator[Trace]:
+    """Stream the runs of a file, or of several. A torn last line raises `CutShortError`."""
+    for path in trace_paths(source):
+        for number, line in read_lines(path):
+            yield parse_trace(line, path, number)
 
 
 def parse_trace(line: bytes, path: StrPath, number: int) -> Trace:

@@ -12,15 +12,12 @@ def config_changes(before: dict[str, Any], after: dict[str, Any]) -> list[Config
     return list(_changes("", before, after))
 
 
-def staleness(agent_config: dict[str, Any], hashes_now: dict[str, str]) -> str | None:
-    """Why traces with this configuration no longer show the agent in the watched files."""
-    stored = agent_config.get("watched")
-    if not isinstance(stored, dict):
+def staleness(stored: list[Any], now: dict[str, str]) -> str | None:
+    """Why traces with these `watched` hashes no longer show the agent in the watched files."""
+    if not all(isinstance(hashes, dict) for hashes in stored):
         return "they hold no hashes of the watched files"
-    changed = sorted(
-        name for name in stored | hashes_now if stored.get(name) != hashes_now.get(name)
-    )
-    return f"{listed(changed)} changed since they were captured" if changed else None
+    changed = {name for then in stored for name in then | now if then.get(name) != now.get(name)}
+    return f"{listed(sorted(changed))} changed since they were captured" if changed else None
 
 
 def _changes(key: str, before: Any, after: Any) -> Iterator[ConfigChange]:

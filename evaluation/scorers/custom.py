@@ -1,6 +1,7 @@
 """Adapts a user's own scoring function."""
 
 from collections.abc import Callable
+from functools import partial
 
 from evaluation.contracts import Case
 from evaluation.scorers.evidence import Evidence, Scorer
@@ -13,15 +14,15 @@ CustomScorer = Callable[[Case, Trace], Score | tuple[float, str] | float | None]
 def custom_scorer(function: CustomScorer, name: str | None = None) -> Scorer:
     """A scorer that raises, or gives no value from 0 to 1, has not measured its run."""
     metric = name or getattr(function, "__name__", type(function).__name__)
+    return Scorer(metric, "custom", partial(_measure, function, metric))
 
-    def measure(run: Evidence) -> Score | None:
-        try:
-            given = function(run.case, run.trace)
-            return None if given is None else _checked(given, metric)
-        except Exception as error:
-            return unmeasured(f"the scorer {metric} failed: {type(error).__name__}: {error}")
 
-    return Scorer(metric, "custom", measure)
+def _measure(function: CustomScorer, metric: str, run: Evidence) -> Score | None:
+    try:
+        given = function(run.case, run.trace)
+        return None if given is None else _checked(given, metric)
+    except (Exception, SystemExit) as error:
+        return unmeasured(f"the scorer {metric} failed: {type(error).__name__}: {error}")
 
 
 def _checked(given: Score | tuple[float, str] | float, metric: str) -> Score:

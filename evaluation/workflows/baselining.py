@@ -26,7 +26,7 @@ class Cut(NamedTuple):
 
 def cut_baseline(
     suite: Suite | None,
-    traces: Path,
+    traces: list[Path],
     out: Path,
     *,
     scorers: Sequence[Scorer] = (),
@@ -47,5 +47,6 @@ def cut_baseline(
         except EvalError:  # A damaged baseline is a good reason to cut a new one.
             changes = None
         replaced = keep_copy(out)
-        write_whole(out, (line.rstrip(b"\r\n") + b"\n" for _, line in read_lines(traces)))
+        lines = (line for path in traces for _, line in read_lines(path))
+        write_whole(out, (line.rstrip(b"\r\n") + b"\n" for line in lines))
     return Cut(run, changes, replaced)

@@ -18,6 +18,7 @@ from evaluation.files.trace_file import encode_trace, keep_copy
 from evaluation.files.watch import watched_hashes
 from evaluation.plain import plain
 from evaluation.selection import select_cases
+from evaluation.shards import WHOLE, Shard
 from evaluation.telemetry import SpanOptions, sending_spans
 from evaluation.traces import Status, Trace
 from evaluation.workflows.resuming import Earlier, earlier_runs
@@ -48,6 +49,7 @@ def capture_suite(
     *,
     repeats: int | None = None,
     only: Sequence[str] = (),
+    shard: Shard = WHOLE,
     resume: bool = False,
     concurrency: int = 1,
     limits: Limits = Limits(),  # noqa: B008 - frozen
@@ -64,7 +66,7 @@ def capture_suite(
     for name, value in (("repeats", repeats), ("concurrency", concurrency)):
         if value is not None and value < 1:
             raise EvalError(f"{name} is {value}, so nothing would run. Make it 1 or more.")
-    cases, path = select_cases(suite, only), Path(out)
+    cases, path = shard.take(select_cases(suite, only)), Path(out)
     with sole_writer(path), open_agent(agent) as runner:
         config = describe_agent(runner, limits, watch)
         if redact:

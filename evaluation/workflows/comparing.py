@@ -10,7 +10,7 @@ from evaluation.gate.side_by_side import side_by_side
 from evaluation.results import SideBySide
 from evaluation.scorers import Scorer
 from evaluation.scorers.custom import CustomScorer
-from evaluation.workflows.reporting import score_file
+from evaluation.workflows.file_scoring import score_files
 
 
 def compare_runs(
@@ -25,5 +25,5 @@ def compare_runs(
         raise EvalError("Name two or more different trace files to compare, each once.")
     stems = [path.stem for path in paths]
     names = stems if len(set(stems)) == len(stems) else list(map(str, paths))
-    scored = (score_file(suite, path, only, scorers) for path in paths)
+    scored = (score_files(suite, path, only, scorers) for path in paths)
     return side_by_side(suite, dict(zip(names, scored, strict=True)))
