@@ -11,6 +11,8 @@ from evaluation.scorers.toolbox import UnreadableSchemaError
 from evaluation.scores import PERFECT, Score, unmeasured
 from evaluation.wording import clipped, counted, listed, quoted
 
+_NOT_RUN = unmeasured("the contract asks whether a call succeeds, and in select mode none is run")
+
 
 def completed(run: Evidence) -> Score:
     if run.trace.status == "ok":
@@ -23,12 +25,19 @@ def required_calls(run: Evidence) -> Score | None:
         return None
     if run.calls is None:
         return CALLS_UNSEEN
+    if _success_unknown(run, run.case.required_calls):
+        return _NOT_RUN
     short = [pair for pair in run.pairs if pair.credit < 1]
     if not short:
         return PERFECT
     credit = fsum([pair.credit for pair in run.pairs]) / len(run.pairs)
     more = f"; and {len(short) - 3} more" if len(short) > 3 else ""
     return Score(credit, "; ".join(map(_what_fell_short, short[:3])) + more)
+
+
+def _success_unknown(run: Evidence, entries: list[CallSpec]) -> bool:
+    only_selects = run.trace.agent_config.get("mode") == "select"
+    return only_selects and any(entry.succeeds is not None for entry in entries)
 
 
 def _what_fell_short(pair: Pair) -> str:
@@ -42,6 +51,8 @@ def forbidden_calls(run: Evidence) -> Score | None:
         return None
     if run.calls is None:
         return CALLS_UNSEEN
+    if _success_unknown(run, run.case.forbidden_calls):
+        return _NOT_RUN
     made = forbidden_made(run)
     if not made:
         return PERFECT

@@ -211,3 +211,12 @@ def test_an_http_refusal_is_an_outage_and_not_the_tools_result(capture, model, s
     assert result.trace["status"] == "infra_error"
     assert server.asked[0].headers["authorization"] == f"Bearer {KEY}"
     assert KEY not in result.output + Path("t.jsonl").read_text()
+
+
+@pytest.mark.parametrize("key", ["required_calls", "forbidden_calls"])
+def test_selection_cannot_show_that_a_call_succeeds(capture, evallab, model, key):
+    model.replies = [says("", ADD_2_3)]
+    capture("ollama", "--mode", "select", **{key: [{"name": "add", "succeeds": True}]})
+    result = evallab("report", "t.jsonl", "--suite", "suite.json")
+    assert result.exit_code == 2
+    assert "select mode" in result.stderr
