@@ -14,6 +14,7 @@ from evaluation.errors import EvalError, suggest
 from evaluation.files.judgement_file import read_judgements
 from evaluation.grading.raters import compare_raters, failing_labels, ratings_of
 from evaluation.render.agreement_text import render_agreement
+from evaluation.render.html.agreement import render_agreement_html
 from evaluation.wording import listed
 
 AGREEMENT_FORMAT = 1
@@ -24,6 +25,7 @@ FORMATS: dict[str, Callable[[Agreement, str | None], str]] = {
     "json": lambda found, _: msgspec.json.encode(
         {"format": AGREEMENT_FORMAT, **msgspec.to_builtins(found)}
     ).decode(),
+    "html": render_agreement_html,
 }
 
 _KAPPA = click.FloatRange(min=0, max=1)

@@ -1,4 +1,7 @@
-"""A small regression with something for every part of the HTML report to show."""
+"""Files with something for every part of the HTML pages to show."""
+
+import json
+from pathlib import Path
 
 from tests.builders import call, case, trace, write_jsonl, write_suite
 
@@ -34,3 +37,23 @@ def regression_files(lookups=12):
         f"--baseline={write_jsonl('baseline.jsonl', before)}",
         f"--suite={write_suite(*cases, prices=prices)}",
     ]
+
+
+def scorecard_files(*names, **config):
+    """The arguments of a scorecard: the model gets the first tool right, and the second wrong."""
+    schema = {"type": "object", "properties": {"path": {"type": "string"}}}
+    served = [{"name": name, "description": "d", "inputSchema": schema} for name in names]
+    broken = {"name": "broken", "inputSchema": {"type": "object", "required": "path"}}
+    tools = [{"name": t["name"], "verdict": "valid", "definition": t} for t in [*served, broken]]
+    listing = {"format": 1, "verdict": "pass", "servers": [{"name": names[0], "tools": tools}]}
+    Path("listing.json").write_text(json.dumps(listing))
+    offered = [{"name": name, "parameters": schema} for name in names]
+    fields = {
+        "agent_config": {"model": "m", "tools": offered, **config},
+        "usage": {"input_tokens": 1000, "output_tokens": 500},
+        "answer": "A private answer.",
+    }
+    cases = [case(str(n), required_calls=[names[n // 3]]) for n in range(4)]
+    traces = write_jsonl("m.jsonl", [trace(str(n), names[0], **fields) for n in range(4)])
+    suite = write_suite(*cases, prices={"m": {"input": 1, "output": 4}})
+    return ["listing.json", traces, f"--suite={suite}"]

@@ -22,6 +22,7 @@ COMMANDS = {
     "compare": "evaluation.commands.compare",
     "import": "evaluation.commands.import_traces",
     "mcp-check": "evaluation.commands.mcp_check",
+    "mcp-scorecard": "evaluation.commands.mcp_scorecard",
     "llama-stack": "evaluation.commands.llama_stack",
     "doctor": "evaluation.commands.doctor",
 }

@@ -34,7 +34,8 @@ def _junit(report: Report) -> str:
 def _html(report: Report) -> str:
     from evaluation.workflows.html_report import html_report
 
-    return html_report(report)
+    given = click.get_current_context().params
+    return html_report(report, given["judgements"], given["baseline_judgements"])
 
 
 FORMATS: dict[str, Callable[[Report], str]] = {

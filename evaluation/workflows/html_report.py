@@ -1,10 +1,16 @@
 """From a report to its HTML page."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from evaluation.errors import CutShortError, EvalError
+from evaluation.files.judgement_file import read_judgements
+from evaluation.files.text import StrPath
 from evaluation.files.trace_file import read_traces
 from evaluation.render.html.cases import Side, TracedRun
 from evaluation.render.html.report import render_report_html
@@ -12,21 +18,25 @@ from evaluation.results import Report
 from evaluation.scores import RunScore, ScoredTraces
 from evaluation.traces import Trace
 
-
-def html_report(report: Report) -> str:
-    """The whole page. Scoring kept no traces, so the report's files are read again."""
-    return render_report_html(report, _traced_runs(report))
+Row = TypeVar("Row")
 
 
-def _traced_runs(report: Report) -> Iterator[TracedRun]:
-    yield from _with_traces("candidate", report.candidate)
+def html_report(
+    report: Report, judgements: StrPath | None = None, baseline_judgements: StrPath | None = None
+) -> str:
+    """The whole page. Scoring kept no traces, and no reason for a pass, so the files that the
+    report was built from are read again."""
+    sides = [_with_traces("candidate", report.candidate, judgements)]
     if report.baseline and report.gate:
-        yield from _with_traces("baseline", report.baseline)
+        sides.append(_with_traces("baseline", report.baseline, baseline_judgements))
+    return render_report_html(report, chain(*sides))
 
 
-def _with_traces(side: Side, scored: ScoredTraces) -> Iterator[TracedRun]:
+def _with_traces(side: Side, scored: ScoredTraces, judged: StrPath | None) -> Iterator[TracedRun]:
+    rows = {row.key: row for row in _read_again(read_judgements, judged)}
+    labels = [name for name, kind in scored.kinds.items() if kind == "judge"]
     ids = {run.case_id for run in scored.runs}
-    traces = (trace for trace in _read_again(scored.source) if trace.case_id in ids)
+    traces = (trace for trace in _read_again(read_traces, scored.source) if trace.case_id in ids)
     for run in scored.runs:
         trace = next(traces, None)
         if trace is None or not _is_trace_of(run, trace, scored):
@@ -34,13 +44,16 @@ def _with_traces(side: Side, scored: ScoredTraces) -> Iterator[TracedRun]:
                 f"{scored.source} no longer holds the runs that were scored. An HTML report reads "
                 "its traces twice: give it a file, not a pipe, and let any capture finish first."
             )
+        if row := rows.get((run.case_id, run.trial)):
+            passes = {name: row.reason_for(name) for name in labels if run.scores.get(name) == 1}
+            run = replace(run, reasons=run.reasons | passes)
         yield side, trace, run
 
 
-def _read_again(source: str) -> Iterator[Trace]:
-    if Path(source).is_file():
+def _read_again(read: Callable[[StrPath], Iterable[Row]], path: StrPath | None) -> Iterator[Row]:
+    if path and Path(path).is_file():
         with suppress(CutShortError):
-            yield from read_traces(source)
+            yield from read(path)
 
 
 def _is_trace_of(run: RunScore, trace: Trace, scored: ScoredTraces) -> bool:

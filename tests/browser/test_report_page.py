@@ -131,6 +131,17 @@ def test_calls_keep_their_order_and_unmade_ones_their_place(report, visit):
     ]
 
 
+def test_a_case_shows_the_judges_reasoning_for_and_against(report, visit):
+    labels = {"labels": {"faithful": False, "tone_ok": True}}
+    reasons = {"reasons": {"faithful": "It invents a date.", "tone_ok": "It is polite."}}
+    judged = write_jsonl("j.jsonl", [{"case_id": "c", **labels, **reasons}])
+    args = [write_jsonl("r.jsonl", [trace()]), f"--suite={write_suite(case())}"]
+    page = visit(report(*args, f"--judgements={judged}"))
+    expect(page.locator(".figures tr", has_text="faithful")).to_contain_text("uncalibrated")
+    listed(page).click()
+    expect(page.locator(".scores small")).to_have_text(["It invents a date.", "It is polite."])
+
+
 def test_charts_draw_zoom_and_export(report, visit):
     page = visit(report())
     assert drawn_charts(page) == [

@@ -1,0 +1,54 @@
+"""`evallab mcp-scorecard`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+import msgspec
+
+from evaluation.commands import options
+from evaluation.commands.base import EXIT_UNUSABLE, Command, emit, note, refuse_to_overwrite
+from evaluation.files.mcp_listing import read_mcp_check
+from evaluation.files.settings import load_settings
+from evaluation.mcp_cards import McpScorecard
+from evaluation.render.html.page import render_page
+from evaluation.workflows.mcp_scorecard import build_scorecard
+
+FORMATS: dict[str, Callable[[McpScorecard], str]] = {
+    "json": lambda card: msgspec.json.format(msgspec.json.encode(card)).decode(),
+    "html": lambda card: render_page("mcp-scorecard.html", card=card),
+}
+
+
+@click.command("mcp-scorecard", cls=Command)
+@click.argument("listing", type=options.FILE)
+@click.argument("traces", nargs=-1, required=True, type=options.FILE)
+@options.suite_option
+@options.only_option
+@options.scorer_option
+@click.option("--format", "form", type=click.Choice(list(FORMATS)), default="json")
+@click.option("--out", type=options.FILE, help="Write the scorecard here instead of to stdout.")
+def command(
+    listing: Path,
+    traces: tuple[Path, ...],
+    suite_source: str | None,
+    only: tuple[str, ...],
+    scorer_sources: tuple[str, ...],
+    form: str,
+    out: Path | None,
+) -> None:
+    """Publish an MCP server's schema verdicts, with each model's accuracy and cost.
+
+    LISTING comes from mcp-check --save, and each trace file from a capture with that server.
+    This gates nothing: it exits 0, or 2 if the scorecard is not whole.
+    """
+    settings = load_settings()
+    refuse_to_overwrite(out, [listing, *traces, suite_source or settings.suite])
+    scorers = options.chosen_scorers(settings, scorer_sources)
+    suite = options.chosen_suite(settings, suite_source, scorers)
+    card = build_scorecard(read_mcp_check(listing), suite, traces, only=only, scorers=scorers)
+    emit(FORMATS[form](card), out)
+    if card.problems:
+        note("\n".join(f"Error: {problem}" for problem in card.problems))
+        sys.exit(EXIT_UNUSABLE)
