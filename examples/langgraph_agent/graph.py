@@ -30,12 +30,11 @@ def cancel_order(order_id: str) -> str:
     return f"Order {order_id} is cancelled."
 
 
-def build_graph(model=None):
-    """Without `model`, the one named by MODEL on the Ollama at OLLAMA_HOST."""
+def build_graph():
+    """Its model is the one named by MODEL, on the Ollama at OLLAMA_HOST."""
     tools = [order_status, cancel_order]
-    if model is None:
-        name = os.environ.get("MODEL", "qwen3:30b")
-        model = ChatOllama(model=name, temperature=0, seed=1).bind_tools(tools)
+    name = os.environ.get("MODEL", "qwen3:30b")
+    model = ChatOllama(model=name, temperature=0, seed=1).bind_tools(tools)
 
     async def think(state: MessagesState):
         return {"messages": [await model.ainvoke([INSTRUCTIONS, *state["messages"]])]}
