@@ -1,7 +1,5 @@
 import json
-from pathlib import Path
 
-import msgspec
 import pytest
 import yaml
 
@@ -257,11 +255,11 @@ def test_control_codes_stay_text(evallab):
     assert "a\\x1b[2J passes" in evallab("audit", "--suite=suite.json", color=True).stdout
 
 
-@pytest.mark.parametrize("traces", [None])
+@pytest.mark.parametrize("traces", [None, "results/latest.jsonl"])
 def test_the_golden_set_catches_95_percent_and_the_docs_explain_the_rest(traces):
     audit = audit_suite(SUITE, read_traces(REPOSITORY / traces) if traces else ())
-    page = Path(REPOSITORY, "docs/audit.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs" / "audit.md").read_text(encoding="utf-8")
     assert audit.caught_share >= 0.95
     assert (audit.not_audited, audit.contradictions, audit.uncovered_tools) == ([], [], [])
-    assert f"{audit.caught} of {audit.planted}" in page
-    assert all(f"`{one.case_id}`" in page for one in audit.survivors), msgspec.to_builtins(audit)
+    assert [one for one in audit.survivors if f"`{one.case_id}`" not in page] == []
+    assert traces or f"{audit.caught} of {audit.planted}" in page
