@@ -13,9 +13,11 @@ from strands.tools.executors import SequentialToolExecutor
 
 from evaluation.agents.failures import explain
 from evaluation.agents.strands_ollama import guard_ollama
-from evaluation.commands.base import Command
+from evaluation.commands.base import Command, note
+from evaluation.commands.span_options import no_spans_option, print_spans_option
 from evaluation.models.ollama import DEFAULT_MODEL, describe_model
 from evaluation.render.terminal import printable
+from evaluation.telemetry import SpanOptions, sending_spans
 from support_desk import prompts
 from support_desk.examples import example_messages
 from support_desk.model import ollama_model
@@ -66,13 +68,21 @@ def _show_calls(event: AfterToolsEvent) -> None:
 
 @click.command(cls=Command)
 @click.option("--thorough", is_flag=True, help="Use the prompt that always checks the account.")
-def chat(thorough: bool) -> None:
+@print_spans_option
+@no_spans_option
+@click.option("--redact", is_flag=True, help="Mask personal data and secrets in spans.")
+def chat(thorough: bool, print_spans: bool, no_spans: bool, redact: bool) -> None:
     """Chat with the support agent. End with Ctrl-D, or by typing quit."""
     describe_model(model_name())
     agent = make_agent(thorough=thorough)
     guard_ollama(agent.model, seed=1)
     agent.add_hook(_show_calls, AfterToolsEvent)
-    click.echo(f"Tidewell support, on {model_name()}. Try: Which plan is ACC-1001 on?")
+    with sending_spans(SpanOptions(not no_spans, print_spans, redact, note)):
+        click.echo(f"Tidewell support, on {model_name()}. Try: Which plan is ACC-1001 on?")
+        _converse(agent)
+
+
+def _converse(agent: Agent) -> None:
     while True:
         try:
             request = input("you> ").strip()
