@@ -18,6 +18,7 @@ COMMANDS = {
     "agreement": "evaluation.agreement",
     "audit": "evaluation.commands.audit",
     "history": "evaluation.commands.history",
+    "dashboard": "evaluation.commands.dashboard",
     "annotate": "evaluation.commands.annotate",
     "compare": "evaluation.commands.compare",
     "import": "evaluation.commands.import_traces",
