@@ -18,7 +18,8 @@ from evaluation.wording import quoted
 
 _ALIASES = {
     **dict.fromkeys(["id", "case"], "case_id"),
-    **dict.fromkeys(["notes", "comment", "comments", "reason", "reasoning"], "note"),
+    **dict.fromkeys(["notes", "comment", "comments", "remark", "remarks"], "note"),
+    **dict.fromkeys(["reason", "reasoning", "why"], "note"),
     **dict.fromkeys(["labeller", "labeler", "annotator", "reviewer"], "rater"),
     **dict.fromkeys(["input", "prompt"], "question"),
 }
@@ -82,8 +83,10 @@ def _judgement(record: Any, where: str) -> Judgement:
     if isinstance(record.get("rater"), dict):
         record["rater"] = {k: str(v) for k, v in record["rater"].items() if v is not None}
     for key in record.keys() & {"trial", "seed"}:
-        if whole := _WHOLE_NUMBER.fullmatch(str(record[key]).strip()):
-            record[key] = int(whole[1])
+        whole = _WHOLE_NUMBER.fullmatch(str(record[key]).strip())
+        if not whole:
+            raise EvalError(f"{where}: {key} is {quoted(record[key])}. Write a whole number.")
+        record[key] = int(whole[1])
     if isinstance(record.get("answer_sha256"), str):
         record["answer_sha256"] = record["answer_sha256"].strip().lower()
     _gather_notes(record)
