@@ -221,9 +221,10 @@ def test_every_faulty_row_is_listed_with_its_cause():
         ("question,function\nq,t", "no column says what to expect"),
         ("questoin,tool_name\nq,t", "no row names a 'question' column"),
         ("question,tool_name\n,\n", "no cases"),
+        ("question,tool_name\nq,t\n\nExported in May", "row 4: .* looks like a note"),
     ],
 )
-def test_a_header_that_would_drop_checks_is_refused(text, words):
+def test_a_sheet_that_would_check_too_little_is_refused(text, words):
     Path("s.csv").write_text(text)
     with pytest.raises(EvalError, match=words):
         load_suite("s.csv")

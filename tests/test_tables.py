@@ -21,6 +21,7 @@ def read(folder, content, required=("id",), **options):
         CLEAN,
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        f"```csv\n{CLEAN}```\n",
         CLEAN.encode("utf-16-be"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n"),

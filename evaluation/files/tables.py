@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.errors import EvalError, missing_extra
-from evaluation.files.text import StrPath, decode_text, file_errors
+from evaluation.files.text import StrPath, decode_text, file_errors, without_fence
 from evaluation.wording import listed, quoted
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -99,7 +99,7 @@ def find_table(
             )
         return next(iter(filled.values()), None)
     text = decode_text(data, source).replace("\ufeff", "")
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+    text = without_fence(text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0"))
     readings = (_table(_records(text, mark, source), required, names) for mark in _SEPARATORS)
     return max(filter(None, readings), key=lambda table: len(table.header.cells), default=None)
 

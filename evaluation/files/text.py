@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,6 +57,13 @@ def decode_text(data: bytes, where: StrPath) -> str:
                 pass
         place = f"{where}:{line}" if b"\n" in data else where
         raise EvalError(f"{place}: this is not readable text. Save it as UTF-8.") from error
+
+
+def without_fence(text: str) -> str:
+    """Blank the Markdown fence around text pasted from a chat; each line keeps its number."""
+    if not text.lstrip().startswith("```"):
+        return text
+    return re.sub(r"```\s*\Z", "", re.sub(r"```.*", "", text, count=1))
 
 
 def read_text(path: StrPath) -> str:

@@ -41,7 +41,8 @@ def parse_yaml(text: str, source: StrPath) -> Document:
         )
         raise EvalError(
             f"{source}:{line}: not valid YAML ({error.problem}{began}). Check the indentation "
-            "(spaces, not tabs), and quote text that holds ': ', '#' or brackets."
+            "(plain spaces, not tabs or no-break spaces), "
+            "and quote text that holds ': ', '#' or brackets."
         ) from error
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1

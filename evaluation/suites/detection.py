@@ -8,7 +8,7 @@ from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.document import Document
 from evaluation.files.tables import TABLE_SUFFIXES, Table, find_table, is_workbook
-from evaluation.files.text import decode_text, file_errors
+from evaluation.files.text import decode_text, file_errors, without_fence
 from evaluation.files.yaml_document import parse_json, parse_yaml
 from evaluation.matching import Place
 from evaluation.suites import adk, golden_queries, mcp_tasks, sheet
@@ -40,7 +40,7 @@ def read_file(path: Path) -> Reading:
         data = path.read_bytes()
     if is_workbook(data):
         return _sheet(_table(data, path), path)
-    text = re.sub("\r\n?", "\n", decode_text(data, path)).lstrip("\ufeff")
+    text = without_fence(re.sub("\r\n?", "\n", decode_text(data, path)).lstrip("\ufeff"))
     named_a_table = path.suffix.lower() in TABLE_SUFFIXES
     if named_a_table and _has_expectations(table := _table(data, path)):
         return _sheet(table, path)

@@ -45,10 +45,10 @@ def convert(table: Table, into: Conversion) -> None:
         into.faults.append(f"{header.where}: the suite has no cases. Add a row under this header.")
     # The five scores judge the calls here; at their usual marks these two would overrule them.
     into.top["thresholds"] = {"required_calls": 0.0, "efficiency": 0.0}
-    for row in table.rows:
+    for above, row in zip([header, *table.rows], table.rows, strict=False):
         cells = dict.fromkeys(_ALL_COLUMNS, "") | row.cells
         cells |= {key: "" for key in EXPECTATIONS if cells[key].lower() in _NOTHING}
-        faults = _row_faults(cells)
+        faults = _row_faults(cells, after_gap=row.number > above.number + 1)
         try:
             calls = _calls(cells["tool_name"], cells["tool_parameters"])
         except EvalError as error:
@@ -58,11 +58,14 @@ def convert(table: Table, into: Conversion) -> None:
             _add(into, row, cells, calls, [f"{key}: {cells[key]}" for key in unknown if cells[key]])
 
 
-def _row_faults(cells: dict[str, str]) -> list[str]:
+def _row_faults(cells: dict[str, str], after_gap: bool) -> list[str]:
     faults = []
+    stands_alone = after_gap and sum(map(bool, cells.values())) == 1
     if not cells["question"]:
         faults.append("the question is empty. Fill it in, or remove the row.")
-    elif _FOOTER.match(cells["question"]) and not (cells["tool_name"] or cells["category"]):
+    elif stands_alone or (
+        _FOOTER.match(cells["question"]) and not (cells["tool_name"] or cells["category"])
+    ):
         faults.append(
             f"{quoted(cells['question'])} looks like a note or a total. Remove the row; or, if it "
             "is a case, give it a category."
