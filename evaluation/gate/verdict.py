@@ -78,11 +78,11 @@ def _notes(suite: Suite, candidate: ScoredTraces) -> Iterator[str]:
             f"Draft contracts are in use ({len(drafts)}): {listed(drafts)}. They say what the "
             "agent did, not what it should do. Review each, then remove its 'draft'."
         )
-    prose = [text for case in suite.cases if case.id in scored for text in case.criteria]
+    prose = {text: None for case in suite.cases if case.id in scored for text in case.criteria}
     if prose and "meets_criteria" not in candidate.kinds:
         yield (
             f"Criteria that no rule can check are unchecked, and count in no score ({len(prose)}): "
-            f"{listed(dict.fromkeys(clipped(text, 60) for text in prose))}. To grade them, run "
+            f"{listed([clipped(text, 60) for text in prose])}. To grade them, run "
             "evallab judge, then add --judgements."
         )
     if candidate.unknown_cases:
