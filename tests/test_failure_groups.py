@@ -29,6 +29,12 @@ TOOLS = {"tools": [{"name": "look", "parameters": {"required": ["id"]}}]}
         ({"end_state": {"n": 1}}, [], {"end_state": {}}, ["the wrong `n` in the end state"]),
         ({"end_state": {"n": 1}}, [], {}, ["`end_state` could not be measured"]),
         ({"answer": {"contains": ["x"]}}, [], {"answer": ""}, ["an empty answer"]),
+        ({"answer": {"contains": ["x"]}}, [], {}, ["the answer lacks what it must say"]),
+        ({"answer": {"excludes": ["done"]}}, [], {}, ["the answer says what it must not"]),
+        ({}, [], {"outcome": 0}, ["only the outside checker failed the run"]),
+        (LOOK, [], {"outcome": 0}, ["no tool was called"]),
+        ({"max_tool_calls": 0}, ["a"], {}, ["more calls than the budget allows"]),
+        ({"max_tool_calls": 0, "required_calls": []}, ["a"], {}, ["an extra `a`"]),
     ],
 )
 def test_each_fault_has_one_signature(contract, calls, fields, signatures):

@@ -1,5 +1,7 @@
 """What can be checked of the HTML pages without a browser. tests/browser has the rest."""
 
+import gzip
+import json
 import sys
 from pathlib import Path
 
@@ -35,6 +37,17 @@ def test_a_torn_file_and_a_missing_baseline_still_give_a_page(evallab):
     suite = write_suite(case())
     result = evallab("report", "r.jsonl", "--suite", suite, "--baseline=gone", "--format=html")
     assert (result.exit_code, "<title>UNUSABLE" in result.stdout) == (2, True)
+
+
+def test_a_run_in_several_files_gives_one_page(evallab):
+    write_jsonl("runs/1.jsonl", [trace("a", answer="First.")])
+    Path("runs/2.jsonl.gz").write_bytes(gzip.compress(json.dumps(trace("b")).encode()))
+    result = evallab(
+        "report", "runs", "--suite", write_suite(case("a"), case("b")), "--format=html"
+    )
+    assert result.exit_code == 0
+    assert "First." in result.stdout
+    assert "Done." in result.stdout
 
 
 def test_a_missing_extra_is_one_line(evallab, monkeypatch):

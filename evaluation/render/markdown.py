@@ -20,7 +20,7 @@ _CUT = "*Some sections are left out for length. The HTML report has them all.*"
 _MARKUP = re.compile(
     r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+#=]|(?<=\d)[.)](?= )", re.I
 )
-_REFERENCE = re.compile(r"(@|#|\bGH-)(?=\w)", re.I)
+_REFERENCE = re.compile(r"(?!(?<=pass)@\d+ )(@|#|\bGH-)(?=\w)", re.I)
 _PLAIN_NAME = re.compile(r"[\w.:/^-]+( [\w.:/^-]+)*")
 
 

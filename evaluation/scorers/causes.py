@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+from evaluation.contracts import AnswerSpec
 from evaluation.matching import MISSING, Place, key_checks, literal_key, matches, operator_of
+from evaluation.scorers.answer import mentions
 from evaluation.scorers.deterministic import forbidden_made
 from evaluation.scorers.evidence import Evidence
 from evaluation.scorers.pairing import Pair
@@ -132,7 +134,11 @@ def _state(run: Evidence) -> Iterator[Cause]:
 
 
 def _answer(run: Evidence) -> Iterator[Cause]:
-    yield _cause("the answer fails its check" if run.trace.answer.strip() else "an empty answer")
+    spec, text = run.case.answer or AnswerSpec(), run.trace.answer
+    if not all(mentions(text, item) for item in spec.contains):
+        yield _cause("the answer lacks what it must say" if text.strip() else "an empty answer")
+    if any(mentions(text, item) for item in spec.excludes):
+        yield _cause("the answer says what it must not")
 
 
 def _named(name: str) -> str:

@@ -36,7 +36,8 @@ def _with_traces(side: Side, scored: ScoredTraces, judged: StrPath | None) -> It
     rows = {row.key: row for row in _read_again(read_judgements, judged)}
     labels = [name for name, kind in scored.kinds.items() if kind == "judge"]
     ids = {run.case_id for run in scored.runs}
-    traces = (trace for trace in _read_again(read_traces, scored.source) if trace.case_id in ids)
+    read = (trace for path in scored.files for trace in _read_again(read_traces, path))
+    traces = (trace for trace in read if trace.case_id in ids)
     for run in scored.runs:
         trace = next(traces, None)
         if trace is None or not _is_trace_of(run, trace, scored):

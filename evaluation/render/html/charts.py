@@ -81,7 +81,7 @@ def _score_bands(sides: Runs, summary: Summary) -> Chart:
     layout = {
         "barmode": "stack",
         "bargap": 0.1,
-        "height": 150 + (20 if len(sides) > 1 else 32) * len(bars),
+        "height": 150 + (25 if len(sides) > 1 else 32) * len(bars),
         "xaxis": {"tickformat": ".0%", "range": [0, 1]},
         "yaxis": {"tickvals": places, "ticktext": labels, "autorange": "reversed", **_NO_GRID},
     }
@@ -115,7 +115,7 @@ def _categories(summary: Summary) -> Chart:
         "showscale": False,
     }
     layout = {
-        "height": 190 + 32 * len(names),
+        "height": 190 + (48 if len(names) < 10 else 32) * len(names),
         "xaxis": {**_ticks(metrics), "tickangle": -40},
         "yaxis": {**_ticks(names), "autorange": "reversed"},
     }

@@ -58,7 +58,7 @@
     const look = looks(colour);
     const axis = { gridcolor: colour.line, zerolinecolor: colour.line, automargin: true };
     const layout = {
-      height: 300,
+      height: 380,
       width: printing ? PRINT_WIDTH : box.clientWidth,
       margin: { l: 10, r: 10, t: 30, b: 10 },
       paper_bgcolor: colour.card,

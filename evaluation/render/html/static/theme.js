@@ -1,4 +1,5 @@
 // The page follows the system's light or dark setting, until the button overrides it.
+// On paper it is light, and nothing is folded away.
 "use strict";
 
 {
@@ -18,6 +19,12 @@
     announce();
   });
   system.addEventListener("change", announce);
+  addEventListener("beforeprint", () => {
+    const folded = document.querySelectorAll("details:not([open])");
+    const unfold = (open) => folded.forEach((details) => (details.open = open));
+    unfold(true);
+    addEventListener("afterprint", () => unfold(false), { once: true });
+  });
   button.hidden = false;
   announce();
 }
