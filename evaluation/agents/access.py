@@ -11,6 +11,7 @@ from evaluation.agents.http.access import (
     request_headers,
     tls_context,
 )
+from evaluation.agents.log_masking import keep_out_of_logs
 from evaluation.errors import EvalError
 from evaluation.files.agent_settings import McpServer
 from evaluation.files.http_options import HttpOptions
@@ -54,6 +55,7 @@ def access_to(url: str, options: HttpOptions, usual_token_env: str | None = None
     if "user-agent" not in map(str.lower, options.headers):
         del headers["user-agent"]
     keys += [token, *url_secrets(url), *in_headers]
+    keep_out_of_logs(keys)
     # The login is in the headers now, and libraries log URLs.
     url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     own_tls = options.ca_bundle or options.client_cert

@@ -18,6 +18,7 @@ from mcp.types import CallToolResult
 from pydantic import ValidationError
 
 from evaluation.agents.access import expand, named_keys, server_access
+from evaluation.agents.log_masking import keep_out_of_logs
 from evaluation.errors import EvalError, InfraError
 from evaluation.files.agent_settings import McpServer, split_command, transport_of
 from evaluation.models.http import Secrets, status_error
@@ -35,7 +36,7 @@ _BROKEN_LINK = (
     *("Unexpected content type", "SSE stream ended", "Failed to parse"),
 )
 
-# The SDK logs tracebacks with URLs in them. Its failures reach the user masked, from here.
+# Or the SDK would print a traceback for each failure that is reported from here anyway.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
@@ -53,6 +54,7 @@ class McpConnection:
             self.who += f" at {self.access.shown}"
         else:
             self.process = _process(name, server, self.keys)
+            keep_out_of_logs(self.keys)
         self.secrets = Secrets(self.keys)
         self._link: _Link | None = None
         self._lock = threading.Lock()

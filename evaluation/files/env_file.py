@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from evaluation.errors import EvalError, suggest
 from evaluation.files.agent_settings import MODEL_KINDS, McpServer, NamedAgent, is_url, model_of
@@ -51,7 +52,7 @@ def load_environment() -> None:
 
 def slug(text: str) -> str:
     """Safe as a file's name."""
-    return re.sub(r"[^\w.]+", "-", text).strip("-.").lower() or "agent"
+    return re.sub(r"[^\w.]+", "-", normalize("NFC", text)).strip("-.").lower() or "agent"
 
 
 def numbered_models(environment: dict[str, str]) -> dict[str, NamedAgent]:

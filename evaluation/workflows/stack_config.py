@@ -11,7 +11,7 @@ import yaml
 from msgspec.structs import replace
 
 from evaluation.agents.access import access_to
-from evaluation.errors import EvalError
+from evaluation.errors import EvalError, missing_extra
 from evaluation.files.agent_settings import model_of
 from evaluation.files.env_file import load_environment, slug
 from evaluation.files.named_agents import is_name, named_agents, settings_for
@@ -82,8 +82,10 @@ def _provider(name: str, settings: Settings, stack: Stack) -> dict[str, Any]:
     usual_key = None if settings.base_url else f"{kind.upper()}_API_KEY"
     url = settings.base_url or os.environ.get(f"{kind.upper()}_BASE_URL")
     if kind == "ollama":
-        from evaluation.models.ollama import ollama_url
-
+        try:
+            from evaluation.models.ollama import ollama_url
+        except ImportError as error:
+            raise missing_extra("Serving a model of Ollama's", "mcp") from error
         url = settings.base_url or ollama_url()
         model += "" if ":" in model.rpartition("/")[2] else ":latest"
     stack.models.append(f"{name}/{model}")

@@ -130,13 +130,14 @@ def test_ollama_is_recognised_behind_its_openai_route(capture, model):
 
 
 @KINDS
-def test_a_key_is_sent_but_never_shown(capture, model, kind):
+def test_a_key_is_sent_but_never_shown(capture, model, kind, caplog):
+    caplog.set_level("DEBUG")
     os.environ["MY_KEY"] = KEY
     model.replies = [says(f"I saw {KEY}", ("nope", {"key": KEY})), Reply({"error": KEY}, 401)]
     result = capture(kind, "--token-env", "MY_KEY", "--verbose")
     assert KEY in str(model.chats[0].headers)
     assert "HTTP 401" in result.trace["error"]
-    assert KEY not in result.output + Path("t.jsonl").read_text()
+    assert KEY not in result.output + caplog.text + Path("t.jsonl").read_text()
 
 
 @KINDS
@@ -189,7 +190,9 @@ def test_http_transports_with_runs_at_once(capture, evallab, model, transport, p
 
 
 @pytest.mark.parametrize("status", [401, 429, 500, 503])
-def test_an_http_refusal_is_an_outage_and_not_the_tools_result(capture, model, status):
+def test_an_http_refusal_is_an_outage_and_not_the_tools_result(capture, model, status, caplog):
+    caplog.set_level("DEBUG")
+
     def answer(asked):
         request = asked.body or {}
         about = {"serverInfo": {"name": "s", "version": "1"}, "capabilities": {}}
@@ -210,7 +213,8 @@ def test_an_http_refusal_is_an_outage_and_not_the_tools_result(capture, model, s
         result = capture("ollama")
     assert result.trace["status"] == "infra_error"
     assert server.asked[0].headers["authorization"] == f"Bearer {KEY}"
-    assert KEY not in result.output + Path("t.jsonl").read_text()
+    assert "?key=***" in caplog.text
+    assert KEY not in result.output + caplog.text + Path("t.jsonl").read_text()
 
 
 @pytest.mark.parametrize("key", ["required_calls", "forbidden_calls"])
