@@ -51,7 +51,7 @@ def test_byte_order_marks_encodings_and_crlf_change_nothing(text, encoding):
 
 
 def test_json_lines_may_start_with_what_the_suite_shares_or_hold_one_case():
-    suite = load('{"name": "n", "defaults": {"max_tool_calls": 2}}\n\n' + LINES, "s.jsonl")
+    suite = load('# Mine\n{"name": "n", "defaults": {"max_tool_calls": 2}}\n\n' + LINES, "s.jsonl")
     assert (suite.name, [case.max_tool_calls for case in suite.cases]) == ("n", [2, 2])
     assert [case.id for case in load(json.dumps(CASES[0]), "s.jsonl").cases] == ["a"]
 

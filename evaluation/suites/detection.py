@@ -24,7 +24,7 @@ FORMATS = {
 _SUITE_KEYS = {*Suite.__struct_fields__, "defaults", "$schema"}
 _NATIVE_KEYS = {"input", "required_calls", "forbidden_calls", "max_tool_calls", "end_state"}
 _ASKING = {"input", "task", "query"}
-_OBJECT_A_LINE = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
+_OBJECT_A_LINE = re.compile(r"\s*(?:(?:#|//).*\n\s*)*+\{.*\}[ \t]*\n\s*\{")
 
 
 class Reading(NamedTuple):
@@ -96,7 +96,8 @@ def _parse_lines(text: str, path: Path) -> Document:
     """One case a line, after an optional line of what the whole suite shares."""
     records, faults = [], []
     for number, line in enumerate(text.split("\n"), 1):
-        if content := line.lstrip("\ufeff").strip():
+        content = line.lstrip("\ufeff").strip()
+        if content and not content.startswith(("#", "//")):
             try:
                 records.append((number, parse_json(content, path, number).value))
             except EvalError as error:
