@@ -13,7 +13,7 @@ from evaluation.traces import ToolCall
 
 _ROLES = {
     "ai": "assistant",
-    "AIMessageChunk": "assistant",
+    "aimessagechunk": "assistant",
     "model": "assistant",
     "human": "user",
     "function": "tool",
@@ -63,7 +63,7 @@ def latest_exchange(messages: list[dict[str, Any]], prompt: str) -> list[dict[st
 
 
 def role_of(message: dict[str, Any]) -> str:
-    role = str(message.get("role") or message.get("type") or "")
+    role = str(message.get("role") or message.get("type") or "").strip().lower()
     return _ROLES.get(role, role)
 
 
@@ -73,6 +73,8 @@ def is_message(value: Any) -> bool:
     role = role_of(value)
     if role in ("user", "assistant", "system", "tool"):
         return "role" in value or "content" in value
+    # By the type as it is written: others name their own records `TOOL_CALL` and the like.
+    role = str(value.get("type"))
     is_item = role.endswith(("_call", "_call_output")) and role not in _CALL_BLOCKS
     return is_item or role.startswith("mcp_") or (role == "reasoning" and "summary" in value)
 

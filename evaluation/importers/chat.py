@@ -23,7 +23,7 @@ from evaluation.messages import (
     tool_results,
 )
 from evaluation.spans.payloads import Message, messages_in
-from evaluation.wording import counted
+from evaluation.wording import counted, quoted
 
 _TRANSCRIPTS = ("messages", "conversation", "items", "history", "contents", "data")
 
@@ -121,6 +121,11 @@ def _transcript(request: dict[str, Any], where: str) -> list[Message]:
     for index, item in enumerate(given):
         if not isinstance(item, dict) or not (role_of(item) or "lc" in item):
             raise EvalError(f"{where}: message {index + 1} has no role. Mend or remove it.")
+        if item.get("role") and not is_message(item):
+            raise EvalError(
+                f"{where}: message {index + 1} has the role {quoted(item['role'])}. Use system, "
+                "user, assistant or tool."
+            )
     return _saved_messages(given)
 
 

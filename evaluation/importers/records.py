@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from evaluation.errors import EvalError
+from evaluation.plain import plain
 from evaluation.traces import TRACE_FORMAT, Status, Trace, Usage
 
 Shape = TypeVar("Shape")
@@ -33,6 +34,8 @@ class Record(NamedTuple):
     def shaped(self, shape: type[Shape], what: str) -> Shape:
         try:
             return msgspec.convert(self.value, shape)
+        except UnicodeEncodeError:
+            return self._replace(value=plain(self.value)).shaped(shape, what)
         except msgspec.ValidationError as error:
             fault = str(error).replace("`$.", "`")
             raise EvalError(f"{self.where}: not {what} ({fault}). Export it again.") from error

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, field
 
+from evaluation.contracts import Name
 from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
 from evaluation.matching import as_pattern
 from evaluation.messages import read_conversation, text_of
@@ -14,12 +15,12 @@ Trial = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 class _Action(Struct):
-    name: str
+    name: Name
     kwargs: dict[str, Any] = {}
 
 
 class _Task(Struct):
-    instruction: str
+    instruction: Name
     actions: list[_Action] = []
 
 
@@ -30,7 +31,7 @@ class _Info(Struct):
 
 
 class _Result(Struct):
-    task_id: int | str
+    task_id: int | Name
     reward: Reward
     traj: list[dict[str, Any]]
     info: _Info = field(default_factory=_Info)

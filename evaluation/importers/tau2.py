@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
+from evaluation.contracts import Name
 from evaluation.errors import EvalError
 from evaluation.importers.records import Export, Record, Run, new_trace, usage_of, without_gaps
 from evaluation.importers.tau import Reward, Trial, exact_call
@@ -22,7 +23,7 @@ _ENDINGS: dict[str, Status] = {
 
 
 class _Action(Struct):
-    name: str
+    name: Name
     arguments: dict[str, Any] = {}
     requestor: str = "assistant"
     compare_args: list[str] | None = None
@@ -33,7 +34,7 @@ class _Criteria(Struct):
 
 
 class _Task(Struct):
-    id: int | str
+    id: int | Name
     user_scenario: Any = None
     ticket: str | None = None
     evaluation_criteria: _Criteria | None = None
