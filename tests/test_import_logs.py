@@ -156,6 +156,7 @@ def test_no_calls_and_unseen_calls_differ(evallab):
         (json.dumps(chat("Hi")).encode() + b'\n{"messages": [', "export.json:2: not valid JSON"),
         (json.dumps([user("Hi"), {"content": "x"}]).encode(), "message 2 has no role"),
         (json.dumps([user("Hi"), {"role": "bot"}]).encode(), 'message 2 has the role "bot"'),
+        (b"\x1f\x8b\x08", "is compressed"),
         (b"[" * 100_000, "too deep"),
         (b"\x00\xff\xfe\x80 binary", "not readable text"),
         (b"PK\x03\x04 cut short", "archive is damaged"),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evaluation.errors import EvalError
+from evaluation.files.packed import is_packed
 from evaluation.files.text import decode_text
 from evaluation.importers.eval_archive import read_eval_archive
 from evaluation.importers.records import Record
@@ -17,6 +18,8 @@ _GAP = re.compile(r"[\s\ufeff]*")
 def load_records(content: bytes, path: Path) -> list[Record]:
     if content.startswith(b"PK\x03\x04"):
         return [Record(str(path), read_eval_archive(content, str(path)), str(path))]
+    if is_packed(content):
+        raise EvalError(f"{path} is compressed. Unpack it first.")
     records = list(_json_values(decode_text(content, path), str(path)))
     if not records:
         raise EvalError(f"{path} is empty. Export the runs again.")
