@@ -19,7 +19,7 @@ from evaluation.scores import ScoredTraces
 from evaluation.selection import select_cases
 from evaluation.tool_schemas.verdicts import judge_tools
 from evaluation.wording import listed
-from evaluation.workflows.reporting import score_file
+from evaluation.workflows.file_scoring import score_files
 
 
 def build_scorecard(
@@ -45,7 +45,7 @@ def build_scorecard(
     definitions = [tool.definition for server in listing.servers for tool in server.tools]
     served = Toolbox({"tools": definitions})
     for path in traces:
-        scored = score_file(suite, path, only, scorers)
+        scored = score_files(suite, path, only=only, scorers=scorers)
         problems = [*run_problems(cases, scored), *_other_server(scored, served)]
         model, mode = (scored.agent_config.get(key) for key in ("model", "mode"))
         row = ModelCard(

@@ -27,7 +27,7 @@ TracedRun = tuple[Side, Trace, RunScore]
 # The browser unpacks one chunk of cases at a time, when a case in it is opened.
 CASES_A_CHUNK = 50
 
-_DRAWN_APART = ("id", "input", "category", "critical", "required_calls")
+_DRAWN_APART = ("id", "input", "category", "critical", "required_calls", "answer", "end_state")
 
 
 class CaseBook:
@@ -99,6 +99,8 @@ class CaseBook:
             "required": None
             if case.required_calls is None
             else [entry_view(entry, []) for entry in case.required_calls],
+            "answer": shown(rules.get("answer")),
+            "endState": shown(rules.get("end_state")),
             "rules": [(key, shown(rules[key])) for key in rules if key not in _DRAWN_APART],
             **{
                 side: [run for _, run in sorted(self._runs.get((case.id, side), ()), key=_trial)]

@@ -90,8 +90,11 @@ function callsTable(details, chosen) {
       cell("Contract", null, contract),
       sides.map(([side, run]) => cell(sideTitle(side, run), null, content(run))),
     );
-  const part = (title, content) =>
-    sides.some(([, run]) => content(run)) && [banner("part", title), across(null, content)];
+  const part = (title, content, expected) =>
+    (expected || sides.some(([, run]) => content(run))) && [
+      banner("part", title),
+      across(expected && el("code", {}, expected), content),
+    ];
 
   const calls = rows.map((row, index) => {
     const from = Object.keys(first).filter((source) => first[source] === index);
@@ -121,8 +124,8 @@ function callsTable(details, chosen) {
       part("Ran with another input, so not compared", (run) => text(run.otherInput)),
       part("Error", (run) => run.status !== "ok" && [badge(run.status, "bad"), text(run.error)]),
       part("Put up for approval", (run) => text(run.approvals.join("\n"))),
-      part("Answer", (run) => text(run.answer) || quiet("(empty)")),
-      part("End state", (run) => run.endState && folded("state", run.endState)),
+      part("Answer", (run) => text(run.answer) || quiet("(empty)"), details.answer),
+      part("End state", (run) => run.endState && folded("state", run.endState), details.endState),
     ),
   );
 }
