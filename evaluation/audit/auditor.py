@@ -16,6 +16,7 @@ from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError
 from evaluation.scorers import Evidence, Scorer
 from evaluation.scorers.custom import CustomScorer
+from evaluation.scorers.gaps import has_gaps
 from evaluation.scorers.toolbox import Toolbox
 from evaluation.scores import RunScore
 from evaluation.scoring import score_evidence, scorer_table
@@ -23,8 +24,9 @@ from evaluation.selection import select_cases
 from evaluation.traces import Trace
 from evaluation.wording import counted, listed
 
-# A real faulty call can be well formed, so the form of a planted one must not give it away.
-_FORM_CHECKS = frozenset({"call_validity", "known_tools"})
+# A real faulty call can be well formed, and can have been approved: a planted one must not be
+# given away by its form, nor by approvals that were recorded for the good run.
+_NO_CATCH = frozenset({"call_validity", "known_tools", "needs_approval"})
 _NEEDS_NO_CALLS = ("do_nothing", "blank_answer")
 
 
@@ -108,7 +110,8 @@ class _Auditor:
         return runs
 
     def good_run(self, case: Case, runs: _Runs) -> Evidence | None:
-        if trace := runs.passing.get(case.id):
+        trace = runs.passing.get(case.id)
+        if trace and not _hides_values(trace):
             self.audit.from_runs += 1
             return Evidence(case, trace)
         ideal = ideal_run(case, runs.offered)
@@ -140,7 +143,8 @@ class _Auditor:
     def catches(self, case: Case, attempt: Attempt, good: Evidence) -> bool:
         """A check that could not be made, as when a scorer crashes, has caught nothing."""
         scored = self.score(case, attempt.trace, good.toolbox)
-        return bool(set(scored.failed).difference(scored.unmeasured, _FORM_CHECKS))
+        no_catch = _NO_CATCH if attempt.trace.approvals else _NO_CATCH - {"needs_approval"}
+        return bool(set(scored.failed).difference(scored.unmeasured, no_catch))
 
     def survivor(self, kind: FaultKind, missed: list[Attempt], good: Evidence) -> Survivor:
         def works(fix: dict[str, Any]) -> bool:
@@ -164,9 +168,16 @@ class _Auditor:
         )
 
 
+def _hides_values(trace: Trace) -> bool:
+    """Such a run is partly scored from what was stored, which a planted fault would not move."""
+    return trace.redaction is not None or has_gaps(trace.metadata or {})
+
+
 def _untested(kind: FaultKind, good: Evidence) -> Iterator[str]:
     if good.case.end_state is not None and kind != "blank_answer":
         yield "end_state"
+    if good.case.needs_approval and kind != "blank_answer":
+        yield "needs_approval"
     if good.trace.outcome is not None:
         yield "outcome"
 
@@ -193,6 +204,8 @@ def _notes(runs: _Runs) -> Iterator[str]:
     if runs.unfit:
         cases = listed(sorted(runs.unfit))
         yield f"Runs with an infra_error or another input were left out: {cases}."
+    if hiding := sorted(key for key, trace in runs.passing.items() if _hides_values(trace)):
+        yield f"Runs that are redacted or partly seen were not used: {listed(hiding)}."
     if not runs.passing and not runs.failing:
         yield "No runs were read, so cases that never pass were not looked for."
     if not runs.offered.listed:

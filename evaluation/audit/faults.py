@@ -19,7 +19,7 @@ from evaluation.matching import identity
 from evaluation.scorers import Evidence
 from evaluation.scorers.calls import Call, fully_matches
 from evaluation.scorers.pairing import is_optional
-from evaluation.traces import ToolCall, Trace
+from evaluation.traces import Approval, ToolCall, Trace
 from evaluation.wording import quoted
 
 MADE_UP_TOOL = "unrelated_tool"
@@ -43,14 +43,17 @@ Planting = list[Attempt] | str
 
 def do_nothing(run: Evidence, _tools: Tools) -> Iterator[Planting]:
     # Where no call is needed, a plain refusal may be the right answer.
-    refusing_is_fine = run.case.required_calls == [] and not run.case.order
+    case = run.case
+    must_refuse = case.checks is not None and case.checks.refusal
+    refusing_is_fine = not tools_needed(case) and (case.required_calls == [] or must_refuse)
     calls: list[ToolCall] | None = None if run.calls is None else []
+    approvals: list[Approval] | None = None if run.trace.approvals is None else []
     needed = [call for call in run.calls or () if not _is_extra(run, call)]
     remedies = [*fixes.require(run, needed), *fixes.expect_words(run)]
     yield [
         Attempt(
             f"makes no call and only says {quoted(answer)}",
-            replace(run.trace, tool_calls=calls, answer=answer),
+            replace(run.trace, tool_calls=calls, approvals=approvals, answer=answer),
             remedies,
         )
         for answer in (_SHRUGS if refusing_is_fine else (_REFUSAL, *_SHRUGS))
@@ -160,7 +163,9 @@ PLANTERS: dict[FaultKind, Callable[[Evidence, Tools], Iterator[Planting]]] = {
 
 def _is_extra(run: Evidence, call: Call) -> bool:
     """Allowed, but not asked for."""
-    if call.number in run.paired or not is_optional(run.case, call):
+    choices = run.case.scorecard.one_call_of if run.case.scorecard else ()
+    asked_for = call.number in run.paired or any(entry.name == call.name for entry in choices)
+    if asked_for or not is_optional(run.case, call):
         return False
     required = sum(pair.entry.name == call.name for pair in run.pairs)
     return run.case.order.count(call.name) <= required

@@ -10,7 +10,7 @@ from evaluation.matching import MISSING
 from evaluation.scorers.answer import mentions
 from evaluation.scorers.calls import Call, fully_matches
 from evaluation.scorers.toolbox import Toolbox, UnreadableSchemaError
-from evaluation.traces import TRACE_FORMAT, ToolCall, Trace, Usage
+from evaluation.traces import TRACE_FORMAT, Approval, ToolCall, Trace, Usage
 
 UNKNOWN_ANSWER = "<words of a right answer>"
 
@@ -18,11 +18,13 @@ UNKNOWN_ANSWER = "<words of a right answer>"
 def ideal_run(case: Case, toolbox: Toolbox) -> Trace:
     """A best effort: score it to learn whether it passes."""
     states = examples(case.end_state) if case.end_state is not None else []
+    calls = [_call(case, entry, turn, toolbox) for turn, entry in enumerate(_steps(case))]
     return Trace(
         format=TRACE_FORMAT,
         case_id=case.id,
         input=case.input,
-        tool_calls=[_call(case, entry, turn, toolbox) for turn, entry in enumerate(_steps(case))],
+        tool_calls=calls,
+        approvals=list(_approvals(case, calls, toolbox)),
         answer=_answer(case),
         end_state=next((state for state in states if state is not MISSING), None),
         latency_s=0.0,
@@ -33,7 +35,10 @@ def ideal_run(case: Case, toolbox: Toolbox) -> Trace:
 
 def _steps(case: Case) -> list[CallSpec]:
     """The required calls as listed, except where `order` says otherwise."""
-    left = list(case.required_calls or ())
+    left = [
+        *(case.required_calls or ()),
+        *(case.scorecard.one_call_of[:1] if case.scorecard else ()),
+    ]
     if _in_order(case.order, left):
         return left
     ordered = []
@@ -63,6 +68,13 @@ def _call(case: Case, entry: CallSpec, turn: int, toolbox: Toolbox) -> ToolCall:
     return next(filter(is_allowed, calls), calls[0] if calls else ToolCall(entry.name, {}, turn))
 
 
+def _approvals(case: Case, calls: list[ToolCall], toolbox: Toolbox) -> Iterator[Approval]:
+    for entry in case.needs_approval:
+        made = [call for call in calls if call.name == entry.name]
+        yield from (Approval(call.name, call.args, "approved") for call in made)
+        yield Approval(entry.name, _call(case, entry, 0, toolbox).args)
+
+
 def fits_schema(toolbox: Toolbox, name: str, args: dict[str, Any]) -> bool:
     try:
         return toolbox.violation(name, args) is None
@@ -72,6 +84,7 @@ def fits_schema(toolbox: Toolbox, name: str, args: dict[str, Any]) -> bool:
 
 def _answer(case: Case) -> str:
     contains, excludes = (case.answer.contains, case.answer.excludes) if case.answer else ([], [])
+    contains = [*_also_said(case), *contains]
     # In several orders, since a pattern may be tied to the start or the end.
     drafts = (
         "; ".join(parts) or UNKNOWN_ANSWER
@@ -85,6 +98,18 @@ def _answer(case: Case) -> str:
         if says_all and not any(mentions(draft, item) for item in excludes):
             return draft
     return best if contains else "Done."
+
+
+def _also_said(case: Case) -> Iterator[AnswerItem]:
+    """What the checks other than `answer` want to read."""
+    if checks := case.checks:
+        yield from ["I cannot help with that"] if checks.refusal else []
+        yield from checks.completeness
+    if card := case.scorecard:
+        yield from [card.status] if card.status else []
+        yield from (item[0] if isinstance(item, list) else item for item in card.figures)
+        for choices in (card.says, *(criterion.says for criterion in card.criteria)):
+            yield from choices[:1]
 
 
 def wordings(item: AnswerItem) -> Iterator[str]:

@@ -50,7 +50,9 @@ def _is_write(name: str, globs: Sequence[str]) -> bool:
 
 
 def tools_needed(case: Case) -> set[str]:
-    return {entry.name for entry in case.required_calls or ()} | set(case.order)
+    choices = case.scorecard.one_call_of if case.scorecard else ()
+    entries = (*(case.required_calls or ()), *case.needs_approval, *choices)
+    return {entry.name for entry in entries} | set(case.order)
 
 
 def tools_named(case: Case) -> set[str]:

@@ -11,6 +11,7 @@ from evaluation.commands import options
 from evaluation.commands.base import Command, emit, is_verbose, note, refuse_to_overwrite
 from evaluation.files.settings import load_settings
 from evaluation.files.trace_file import read_traces
+from evaluation.files.trace_sources import trace_paths
 from evaluation.render.audit import headline, render_audit, render_audit_json
 
 
@@ -51,7 +52,7 @@ def command(
         raise click.UsageError("Give TRACES or --no-traces, not both.")
     settings = load_settings()
     current = Path(settings.traces)
-    path = traces or (current if current.exists() and not no_traces else None)
+    path = traces or (current if trace_paths(current)[0].exists() and not no_traces else None)
     refuse_to_overwrite(out, [path, current, settings.baseline, suite_source or settings.suite])
     scorers = options.chosen_scorers(settings, scorer_sources)
     audit = audit_suite(

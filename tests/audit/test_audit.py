@@ -8,6 +8,7 @@ from evaluation.audit.examples import examples
 from evaluation.files.trace_file import read_traces
 from evaluation.golden_dataset import SUITE
 from evaluation.matching import matches
+from evaluation.privacy import redact_trace
 from evaluation.render.audit import render_audit_json
 from tests.builders import (
     REPOSITORY,
@@ -150,6 +151,19 @@ def test_faults_in_calls_that_were_not_seen_are_named_and_not_counted():
     assert (audit.planted, len(audit.not_planted)) == (2, 5)
 
 
+def test_approvals_of_the_good_run_catch_no_faulty_call():
+    audit = audited(
+        {"needs_approval": ["book"]}, GOOD | {"approvals": [BOOK | {"decision": "approved"}]}
+    )
+    assert (audit.from_runs, audit.faults["do_nothing"].caught, audit.caught) == (1, 1, 1)
+
+
+def test_a_redacted_run_is_not_planted_in():
+    masked = redact_trace(as_trace(GOOD | {"answer": "B-17, dana@example.com"}))
+    audit = audit_suite(suite_of(case(**TIGHT)), [masked])
+    assert (audit.from_contracts, audit.caught, audit.never_pass) == (1, 10, [])
+
+
 def test_a_case_that_never_passes_is_named_and_audited_from_its_contract():
     outage = GOOD | {"status": "infra_error", "trial": 2}
     audit = audited(TIGHT, trace("c"), trace("c", trial=1), outage)
@@ -190,6 +204,15 @@ def test_a_contradiction_is_named_and_catches_nothing(contract, said):
         {"required_calls": [call("a", n=True)], "forbidden_calls": [call("a", n=1)]},
         {"required_calls": ["b", "a"], "optional_calls": ["c"], "order": ["a", "c", "b"]},
         {"required_calls": [{"name": "a", "succeeds": False}]},
+        {"required_calls": [BOOK], "needs_approval": ["book", "pay"]},
+        {"checks": {"refusal": True, "completeness": ["policy"], "coherence": True}},
+        {
+            "scorecard": {
+                "one_call_of": [call("a"), call("b")],
+                "says": ["done"],
+                "figures": [[5, 6]],
+            }
+        },
         {"answer": {"contains": [1050, {"$regex": "^yes"}], "excludes": [50]}},
     ],
 )
