@@ -1,6 +1,7 @@
 """Finds trace files, those that later captures replaced among them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +11,8 @@ from evaluation.files.jsonl import read_lines
 from evaluation.files.trace_file import KEPT_FOLDER
 
 _DEEPEST = 4
+# A kept copy has its digest before the last suffix.
+_TRACE_NAME = re.compile(r"\.jsonl((\.[0-9a-f]{12})?\.(gz|zst))?$", re.IGNORECASE)
 _TRACE_KEYS = (b'"case_id"', b'"agent_config"')
 
 
@@ -45,7 +48,7 @@ def _files_under(root: Path) -> Iterator[Path]:
             for inner in folders
             if inner == KEPT_FOLDER or not (is_deep or inner[0] == "." or inner == "node_modules")
         )
-        yield from (folder / file for file in sorted(files) if file.lower().endswith(".jsonl"))
+        yield from (folder / file for file in sorted(files) if _TRACE_NAME.search(file))
 
 
 def _holds_traces(path: Path) -> bool:

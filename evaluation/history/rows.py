@@ -21,6 +21,9 @@ from evaluation.wording import counted, listed
 
 Row = dict[str, Any]
 
+# Copies of a file share their rows, so problems name none of them.
+_SOURCE = "The file"
+
 
 def rows_of(
     path: Path, suite: Suite | None, scorers: Sequence[Scorer]
@@ -34,14 +37,14 @@ def rows_of(
             yield trace
 
     try:
-        scored = score_traces(suite, traces(), scorers=scorers, source="it") if suite else None
+        scored = score_traces(suite, traces(), scorers=scorers, source=_SOURCE) if suite else None
         is_scored = suite is not None and scored is not None and bool(scored.runs)
         if suite is None or scored is None or not is_scored:
             # Cases that expect nothing still give latency, tokens and errors.
             cases = [Case(case_id, "") for case_id in _case_ids(path)]
             suite = Suite(cases, prices=suite.prices if suite else {})
             bare = (replace(trace, input=None) for trace in traces())
-            scored = score_traces(suite, bare, source="it")
+            scored = score_traces(suite, bare, source=_SOURCE)
     except EvalError as error:
         yield "runs", {"status": "unusable", "problem": str(error)}
         return
@@ -54,7 +57,7 @@ def rows_of(
     run |= {"cases": len(held), "results": len(scored.runs)}
     run["errors"] = sum(result.status != "ok" for result in scored.runs)
     if not held:
-        problems = scored.problems or ["it has no run with today's input of any case"]
+        problems = scored.problems or ["It has no run with today's input of any case."]
     if problems:
         run |= {"status": "unusable", "problem": " ".join(problems)}
     if not is_scored and held:
@@ -108,7 +111,7 @@ def _spending(summary: Summary) -> Row:
 
 
 def _standing(summary: Summary, missing: list[str]) -> Row:
-    lacks = f"it lacks {counted(len(missing), 'case')} of today's suite: {listed(missing)}"
+    lacks = f"It lacks {counted(len(missing), 'case')} of today's suite: {listed(missing, 2)}."
     return {
         "status": "partial" if missing else "complete",
         "problem": lacks if missing else None,

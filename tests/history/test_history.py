@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 import sys
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from evaluation.files.trace_file import keep_copy
 from tests.builders import case, trace, write_jsonl, write_suite
 from tests.hostile import hostile_files
 
@@ -90,6 +92,16 @@ def test_what_was_not_measured_has_no_pass_rate(evallab, listed):
     shown = evallab("history").stdout
     assert "100% (partial)" in shown
     assert "1 more run" in shown
+
+
+def test_compressed_runs_and_their_kept_copies_are_found(listed):
+    for answer in ("No.", "Done."):
+        keep_copy("run.jsonl.gz")
+        Path("run.jsonl.gz").write_bytes(
+            gzip.compress(json.dumps(trace("a", answer=answer)).encode())
+        )
+    for places in ([], ["--from=run.jsonl.gz"]):
+        assert sorted(run["pass_rate"] for run in listed(*places)) == [0, 1]
 
 
 def test_runs_are_listed_newest_first_whatever_their_zone(listed):
