@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.builders import case, read_jsonl, write_suite
-from tests.models_with_tools.servers import EXAMPLES, RULES, free_port, listening
+from tests.models_with_tools.servers import EXAMPLES, RULES, free_port, listening, says
 
 pytestmark = pytest.mark.heavy
 
@@ -96,3 +96,13 @@ def test_the_full_loop_on_each_of_ollamas_apis(evallab, kind):
     assert "48" in trace["answer"]
     assert trace["usage"]["input_tokens"] > 0
     assert trace["agent_config"]["hides_unknown_tools"]
+
+
+def test_the_filesystem_server_really_runs_calls(capture, model):
+    copy_example("filesystem")
+    write = ("write_file", {"path": "note.txt", "content": "hello"})
+    reads = [("read_text_file", {"path": name}) for name in ("note.txt", "absent.txt")]
+    model.replies = [says("", write), says("", *reads), says("Done.")]
+    _, read, missed = capture("ollama").trace["tool_calls"]
+    assert Path("project/note.txt").read_text() == read["result"] == "hello"
+    assert "ENOENT" in missed["error"]
