@@ -2,6 +2,9 @@
 
 import json
 import os
+import subprocess
+import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -117,8 +120,12 @@ def test_concurrent_runs_join_the_real_sdks_spans_by_traceparent(tmp_path):
 
 
 @pytest.mark.heavy
-def test_concurrent_runs_join_a_real_mlflow_servers_traces(install, tmp_path):
-    programs = install("mlflow==3.18.2")
+def test_concurrent_runs_join_a_real_mlflow_servers_traces(tmp_path):
+    # Not the `install` fixture: MLflow needs an older cryptography than constraints.txt pins.
+    venv.create(tmp_path / "venv", symlinks=True)
+    programs = tmp_path / "venv" / "bin"
+    pip = [sys.executable, "-m", "pip", "--python", programs / "python", "install", "-q"]
+    subprocess.run([*pip, "--no-compile", "mlflow==3.18.2"], check=True)
     quiet = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     env = os.environ | quiet | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     server = "mlflow server --host 127.0.0.1 --port {port} --workers 1 --backend-store-uri"
