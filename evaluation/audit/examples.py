@@ -91,6 +91,7 @@ _OPERATORS: dict[str, Callable[[Any, dict[str, Any]], Iterable[Any]]] = {
     "$regex": lambda regex, _schema: texts_found_by(regex),
     "$approx": lambda number, _schema: [number],
     "$unordered": _candidates,
+    "$includes": _candidates,
     "$exact": lambda operand, schema: [*examples(operand, schema), *examples(operand)],
     "$loose": _loosely,
 }

@@ -3,11 +3,11 @@ import json
 import pytest
 import yaml
 
+from evaluation import matching
+from evaluation.audit import examples
 from evaluation.audit.auditor import audit_suite
-from evaluation.audit.examples import examples
 from evaluation.files.trace_file import read_traces
 from evaluation.golden_dataset import SUITE
-from evaluation.matching import matches
 from evaluation.privacy import redact_trace
 from evaluation.render.audit import render_audit_json
 from tests.builders import (
@@ -236,11 +236,16 @@ def test_an_ideal_call_has_the_arguments_that_its_schema_requires():
         {"$regex": r"(?i)\bno\b|n.t\b"},
         {"$unordered": [1, {"$approx": 2, "$tol": 0.1}]},
         {"$exact": {"a": {"$absent": True}, "$$b": {"$optional": 1}}},
+        {"$includes": ["a", {"$any": True}]},
         {"$contains": {"id": {"$loose": "5"}}},
     ],
 )
 def test_patterns_have_examples(pattern):
-    assert matches(pattern, examples(pattern)[0])
+    assert matching.matches(pattern, examples.examples(pattern)[0])
+
+
+def test_every_operator_has_examples():
+    assert examples._OPERATORS.keys() == matching._OPERATORS.keys()
 
 
 def test_a_case_that_cannot_be_audited_misses_the_floor(evallab):
