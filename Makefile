@@ -87,13 +87,12 @@ pins: ## Pin every dependency anew in constraints.txt (needs uv)
 	uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate -o constraints.txt
 
-# Its 150 packages get an environment of their own. Without the floor, pip may pick a release
-# of that package which needs pkg_resources, and Phoenix does not start.
+# Its 150 packages get an environment of their own.
 $(VENV)/phoenix/bin/phoenix: | $(BIN)/python
 	@echo "Installing Phoenix into $(VENV)/phoenix" >&2
 	@$(BIN)/python -m venv $(VENV)/phoenix
 	@$(VENV)/phoenix/bin/python -m pip install -q --disable-pip-version-check \
-		arize-phoenix==20.26.1 'opentelemetry-instrumentation>=0.50b0'
+		-c constraints-phoenix.txt arize-phoenix
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
