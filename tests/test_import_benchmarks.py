@@ -64,7 +64,7 @@ def test_only_the_same_runs_count_as_the_very_same_run(evallab):
     traces = imported(evallab, saved([tau_result(CANCEL, trial=n) for n in range(2)]))
     imported(evallab, "export.json", "again")
     sides = [write_jsonl(f"{n}.jsonl", [trace]) for n, trace in enumerate(traces)]
-    for run, baseline, verdict in [(*sides, "pass"), ("run.jsonl", "again.jsonl", "ungated")]:
+    for run, baseline, verdict in [(*sides, "pass"), ("run.jsonl", "again.jsonl", "pass")]:
         _, found = report(evallab, run, "--suite", "run.yaml", "--baseline", baseline)
         assert found["verdict"] == verdict
 

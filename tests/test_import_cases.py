@@ -108,5 +108,5 @@ def test_redaction_comes_after_joining_and_before_drafting(evallab):
 
 def test_our_own_traces_come_through_unchanged(evallab):
     before = imported(evallab, [chat("Hi"), chat("Hi")])
-    assert len({trace["run_id"] for trace in before}) == 2
+    assert [trace["trial"] for trace in before] == [0, 1]
     assert imported(evallab, Path("run.jsonl").rename("ours.jsonl")) == before

@@ -106,14 +106,12 @@ def _mask(run: Run, case: Case | None, *, with_contract: bool) -> None:
 def _identify(runs: list[Run], digest: bytes) -> None:
     alike: Counter[bytes] = Counter()
     for run in runs:
-        # The gate skips its test when both sides have the same ids. A file of imported runs may
-        # be split by trial, or any other way, so each run has an id of its own.
+        if run.trace.case_id:
+            continue
         content = hashlib.sha256(digest + encode_trace(run.trace)).digest()
         alike[content] += 1
-        own_id = hashlib.sha256(content + str(alike[content]).encode()).hexdigest()[:16]
-        run.trace.run_id = run.trace.run_id or f"import-{own_id}"
-        unnamed = stable_id(run.trace.input) if run.trace.input else f"run-{own_id[:8]}"
-        run.trace.case_id = run.trace.case_id or unnamed
+        own_id = hashlib.sha256(content + str(alike[content]).encode()).hexdigest()[:8]
+        run.trace.case_id = stable_id(run.trace.input) if run.trace.input else f"run-{own_id}"
     _number_trials([run.trace for run in runs])
 
 
