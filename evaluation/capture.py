@@ -154,10 +154,8 @@ def _tell(capture: Capture) -> None:
 
 def _leave(code: int, *, abandoning: bool) -> None:
     """Python waits at exit for pool threads, and a hung tool may be holding one."""
-    waiting = [
-        t for t in threading.enumerate() if not t.daemon and t is not threading.main_thread()
-    ]
-    if abandoning and waiting:
+    owns_the_process = sys.stdout is sys.__stdout__
+    if abandoning and owns_the_process:
         timer = threading.Timer(2, os._exit, [code])
         timer.daemon = True
         timer.start()

@@ -5,17 +5,21 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from functools import lru_cache
+from importlib import import_module
 from typing import Any, Final
 from unicodedata import normalize
 
 import msgspec
 
 from evaluation.assignment import best_assignment
-from evaluation.errors import suggest
+from evaluation.errors import EvalError, suggest
 from evaluation.plain import plain
 from evaluation.wording import quoted
 
 MISSING: Final = object()
+MAX_REGEX_SECONDS = 2
+MAX_REGEX_LENGTH = 100_000
 
 Place = tuple[str | int, ...]
 # Where, what was wanted, and what was found.
@@ -166,7 +170,20 @@ def is_number(value: Any) -> bool:
 
 
 def found_by(pattern: str, text: str) -> bool:
-    return re.search(nfc(pattern), nfc(text)) is not None
+    try:
+        return _compiled(pattern).search(nfc(text), timeout=MAX_REGEX_SECONDS) is not None
+    except TimeoutError as error:
+        raise EvalError(
+            f"The pattern {quoted(pattern)} took over the limit of {MAX_REGEX_SECONDS} s on one "
+            "text. Simplify it: avoid repeats inside repeats, and choices that overlap."
+        ) from error
+
+
+@lru_cache(maxsize=4096)
+def _compiled(pattern: str) -> Any:
+    import regex  # Unlike re, it can give up on a runaway match.
+
+    return regex.compile(nfc(pattern), regex.VERSION0)
 
 
 def _contains(spec: dict[str, Any], actual: Any, exact: bool) -> bool:
@@ -276,6 +293,10 @@ def _key_fault(key: Any, spec: dict[str, Any]) -> str | None:
     if key == "$regex":
         try:
             re.compile(spec[key])
+            # The engine unrolls counted repeats, and nested ones multiply.
+            shortest, _ = import_module("re._parser").parse(spec[key]).getwidth()
         except (re.error, OverflowError, RecursionError) as error:
             return f"the pattern is not a regular expression ({error}). Escape literal symbols."
+        if shortest > MAX_REGEX_LENGTH:
+            return f"the pattern repeats too much: over {MAX_REGEX_LENGTH:,} characters. Cut it."
     return None

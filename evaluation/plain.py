@@ -10,34 +10,45 @@ from typing import Any
 
 import msgspec
 
-_MAX_DEPTH = 100
+MAX_DEPTH = 100
 # Python refuses to print an integer of more than 4,300 digits.
 _MAX_INTEGER_BITS = 14_000
 
 
-def plain(value: Any, _within: tuple[int, ...] = ()) -> Any:
+def plain(value: Any, _within: tuple[int, ...] = (), depth: int = MAX_DEPTH) -> Any:
     """A copy made of JSON values alone. What JSON cannot hold becomes text that shows it."""
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, Enum):
-        return plain(value.value, _within)
+        return plain(value.value, _within, depth)
     if isinstance(value, str):
         return plain_text(value)
     if isinstance(value, int):
         return int(value) if value.bit_length() <= _MAX_INTEGER_BITS else hex(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(value)
-    if id(value) in _within or len(_within) >= _MAX_DEPTH:
+    if id(value) in _within or len(_within) >= depth:
         return f"<{type(value).__name__} nested too deeply>"
     within = (*_within, id(value))
     try:
         if isinstance(value, Mapping):
-            return {plain_text(str(key)): plain(item, within) for key, item in value.items()}
+            return {plain_text(str(key)): plain(item, within, depth) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [plain(item, within) for item in value]
-        return plain(_simpler(value), within)
+            return [plain(item, within, depth) for item in value]
+        return plain(_simpler(value), within, depth)
     except Exception:  # A foreign object's own methods may raise anything.
         return f"<unreadable {type(value).__name__}>"
+
+
+def is_too_deep(value: Any, depth: int) -> bool:
+    """Whether `plain` would have to cut this JSON value short."""
+    level = [value]
+    for _ in range(depth):
+        holders = (item for item in level if isinstance(item, dict | list))
+        level = [
+            part for item in holders for part in (item.values() if isinstance(item, dict) else item)
+        ]
+    return any(isinstance(item, dict | list) for item in level)
 
 
 def plain_text(text: str) -> str:

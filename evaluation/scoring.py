@@ -21,6 +21,8 @@ NO_CALL_SHOWN = (
     "shows_calls = true under [http]; if not, look them up with [http.traces]. Then run it again."
 )
 
+MAX_CALLS = 100_000
+
 _CASES_KEPT_READY = 4096
 _RESERVED = frozenset({"pass_rate", "any_repeat", "back_to_back_repeat", "tokens", "cost"})
 
@@ -92,11 +94,24 @@ def score_part(
             scored.run_ids.add(trace.run_id)
             if trace.calls_assumed and trace.status == "ok" and case.checks_calls:
                 scored.calls_assumed = True
-            run = Evidence(case, trace, toolbox, pairing_of(case.id))
-            scored.runs.append(score_evidence(run, suite, table))
+            scored.runs.append(_within_limits(trace, toolbox, pairing_of(case.id), suite, table))
     except CutShortError as error:
         scored.problems.append(str(error))
     return scored
+
+
+def _within_limits(
+    trace: Trace, toolbox: Toolbox, pairing: Pairing, suite: Suite, table: list[Scorer]
+) -> RunScore:
+    try:
+        if len(trace.tool_calls or ()) > MAX_CALLS:
+            raise EvalError(f"it has over the limit of {MAX_CALLS:,} calls. Split the run.")
+        return score_evidence(Evidence(pairing.case, trace, toolbox, pairing), suite, table)
+    except (EvalError, RecursionError) as error:
+        fault = (
+            error if isinstance(error, EvalError) else "a value is nested too deeply. Flatten it."
+        )
+        raise EvalError(f"Cannot score {trace.case_id}, trial {trace.trial}: {fault}") from error
 
 
 def score_run(case: Case, trace: Trace, suite: Suite | None = None) -> RunScore:

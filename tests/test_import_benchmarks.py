@@ -60,13 +60,13 @@ def test_a_crashed_run_is_kept_with_its_calls_unseen(evallab, error, status):
     assert (crashed["status"], crashed["tool_calls"]) == (status, None)
 
 
-def test_only_the_same_runs_count_as_the_very_same_run(evallab):
+def test_imports_are_always_compared_however_they_are_split(evallab):
     traces = imported(evallab, saved([tau_result(CANCEL, trial=n) for n in range(2)]))
     imported(evallab, "export.json", "again")
     sides = [write_jsonl(f"{n}.jsonl", [trace]) for n, trace in enumerate(traces)]
-    for run, baseline, verdict in [(*sides, "pass"), ("run.jsonl", "again.jsonl", "pass")]:
+    for run, baseline in [sides, ("run.jsonl", "again.jsonl")]:
         _, found = report(evallab, run, "--suite", "run.yaml", "--baseline", baseline)
-        assert found["verdict"] == verdict
+        assert found["verdict"] == "pass"
 
 
 def test_two_domains_with_the_same_task_ids_are_not_mixed(evallab):

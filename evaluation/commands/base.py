@@ -44,6 +44,8 @@ class Command(click.Command):
             ctx.exit(EXIT_INTERRUPTED)
         except EvalError as error:
             note(f"Error: {error}")
+        except MemoryError:
+            note("Error: out of memory. Work on fewer or smaller files at a time.")
         except Exception as error:
             hint = traceback.format_exc() if is_verbose() else "Add --verbose to see where."
             note(f"Error: unexpected {type(error).__name__}: {error}\n{hint}")

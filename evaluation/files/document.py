@@ -1,11 +1,11 @@
 """A parsed file that people edit, which can still say on which line each value stood."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from evaluation.errors import EvalError
-from evaluation.matching import Place
+from evaluation.matching import Place, path_of
 
 Fault = tuple[Place, str]
 
@@ -19,7 +19,7 @@ class Document:
 
     source: str
     value: Any
-    lines: dict[Place, int] = field(default_factory=dict)
+    lines: Mapping[Place, int] = field(default_factory=dict)
     origins: dict[Place, str] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
@@ -30,9 +30,9 @@ class Document:
             if part in self.origins:
                 return self.origins[part]
         line = next((self.lines[part] for part in enclosing if part in self.lines), None)
-        path = "".join(f"[{step}]" if type(step) is int else f".{step}" for step in place)
+        path = path_of(place)
         file = self.source if line is None else f"{self.source}:{line}"
-        return f"{file}: {path.removeprefix('.')}" if path else file
+        return f"{file}: {path}" if path else file
 
     def refuse(self, faults: Iterable[Fault]) -> None:
         """Raise one error that lists every fault, if there is any."""

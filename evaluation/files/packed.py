@@ -29,7 +29,8 @@ def zstandard() -> Any:
 
 @contextmanager
 def opened(path: StrPath) -> Iterator[io.BufferedReader]:
-    with io.BufferedReader(io.FileIO(path), _BUFFER) as file:
+    raw: io.RawIOBase = io.FileIO(path)
+    with io.BufferedReader(raw, _BUFFER) as file:
         head = file.peek(4)[:4]
         if not is_packed(head):
             yield file
@@ -37,7 +38,7 @@ def opened(path: StrPath) -> Iterator[io.BufferedReader]:
         import gzip
         import zlib
 
-        codec = gzip if head.startswith(_GZIP) else zstandard()
+        codec: Any = gzip if head.startswith(_GZIP) else zstandard()
         damage = (EOFError, zlib.error, gzip.BadGzipFile if codec is gzip else codec.ZstdError)
         try:
             with codec.open(file) as unpacked:

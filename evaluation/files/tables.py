@@ -195,7 +195,9 @@ def _sheets(data: bytes, source: StrPath) -> Iterator[tuple[str, Iterator[_Recor
         import python_calamine as calamine
     except ImportError as error:
         raise missing_extra(f"Reading the workbook {source}", "xlsx") from error
+    from evaluation.files.workbook_limits import check_workbook
 
+    check_workbook(data, source)
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         for about in book.sheets_metadata:

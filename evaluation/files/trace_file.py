@@ -12,13 +12,15 @@ from evaluation.errors import EvalError
 from evaluation.files.jsonl import parse_line, read_lines
 from evaluation.files.text import StrPath, file_errors, write_whole
 from evaluation.files.trace_sources import TraceSource, trace_paths
-from evaluation.plain import plain
+from evaluation.plain import MAX_DEPTH, is_too_deep, plain
 from evaluation.traces import TRACE_FORMAT, Trace
 
 KEPT_FOLDER = ".history"
 
 _decode = msgspec.json.Decoder(Trace).decode
 _encode = msgspec.json.Encoder().encode
+# Room for a value of full depth inside a call.
+_RECORD_DEPTH = MAX_DEPTH + 4
 _RESUME = "Finish the capture with: evallab capture --resume"
 
 
@@ -49,7 +51,9 @@ def _parse_slowly(record: Any, where: str) -> Trace:
             f"{where}: trace format {record['format']} is newer than this release reads "
             f"({TRACE_FORMAT}). Upgrade agent-eval-lab."
         )
-    record = plain(record)
+    if is_too_deep(record, _RECORD_DEPTH):
+        raise EvalError(f"{where}: a value is nested too deeply. Flatten it.")
+    record = plain(record, depth=_RECORD_DEPTH)
     if record.get("answer", "") is None:
         record["answer"] = ""
     for key in ("case_id", "run_id"):

@@ -6,7 +6,9 @@ typed: `NO`, `01234`, `2026-01-05` and `+1555` are text.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import yaml
@@ -15,7 +17,7 @@ from evaluation.errors import EvalError
 from evaluation.files.document import Document
 from evaluation.files.text import StrPath
 from evaluation.matching import Place, is_number
-from evaluation.plain import plain
+from evaluation.plain import is_too_deep, plain
 
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 1_000_000
@@ -27,6 +29,7 @@ _WORDS = {"": None, "~": None} | {
     for word, value in (("null", None), ("true", True), ("false", False))
     for spelling in (word, word.title(), word.upper())
 }
+_NOT_PLAIN = re.compile(r"NaN|Infinity|\\u[dD]|\d[eE]\+?\d{3}")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 
 
@@ -50,8 +53,16 @@ def parse_yaml(text: str, source: StrPath) -> Document:
 
 
 def parse_json(text: str, source: StrPath, first_line: int = 1) -> Document:
+    repeats_a_key = False
+
+    def note_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        nonlocal repeats_a_key
+        mapping = dict(pairs)
+        repeats_a_key |= len(mapping) < len(pairs)
+        return mapping
+
     try:
-        value = json.loads(text)
+        value = json.loads(text, object_pairs_hook=note_repeats)
     except json.JSONDecodeError as error:
         raise EvalError(
             f"{source}:{first_line + error.lineno - 1}: not valid JSON ({error.msg}, column "
@@ -59,15 +70,40 @@ def parse_json(text: str, source: StrPath, first_line: int = 1) -> Document:
         ) from error
     except (ValueError, RecursionError) as error:
         raise EvalError(f"{source}: a value is too long or too deep. Simplify it.") from error
-    # JSON is YAML, near enough to find lines and repeated keys in it. Escapes that YAML reads
-    # differently are blanked first; the values come from the JSON parser.
-    blanked = re.sub(r"\\u([dD][89a-fA-F]..)|[\x7f-\x9f\u2028\u2029]", r"_\1", text)
-    reader = _Reader(blanked.replace("\t", " "), str(source), first_line)
-    try:
-        reader.read()
-    except yaml.YAMLError:
-        reader.lines.clear()
-    return Document(str(source), plain(value), reader.lines)
+    lines = _JsonLines(text, str(source), first_line)
+    if repeats_a_key or is_too_deep(value, MAX_DEPTH):
+        len(lines)  # Finding the lines raises the error that names the right one.
+    return Document(str(source), plain(value) if _NOT_PLAIN.search(text) else value, lines)
+
+
+@dataclass
+class _JsonLines(Mapping[Place, int]):
+    """Found only once a message needs one: that costs far more than parsing a large suite."""
+
+    text: str
+    source: str
+    first_line: int
+
+    @cached_property
+    def _found(self) -> dict[Place, int]:
+        # JSON is YAML, near enough to find lines and repeated keys in it, once the escapes that
+        # YAML reads differently are blanked.
+        blanked = re.sub(r"\\u([dD][89a-fA-F]..)|[\x7f-\x9f\u2028\u2029]", r"_\1", self.text)
+        reader = _Reader(blanked.replace("\t", " "), self.source, self.first_line)
+        try:
+            reader.read()
+        except yaml.YAMLError:
+            return {}
+        return reader.lines
+
+    def __getitem__(self, place: Place) -> int:
+        return self._found[place]
+
+    def __iter__(self) -> Iterator[Place]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)
 
 
 def dump_yaml(value: Any) -> str:

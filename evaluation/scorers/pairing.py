@@ -6,8 +6,12 @@ from msgspec import Struct
 
 from evaluation.assignment import best_assignment
 from evaluation.contracts import CallSpec, Case
+from evaluation.errors import EvalError
 from evaluation.matching import Mismatch, identity, mismatches
 from evaluation.scorers.calls import Call, count_checks, fully_matches, signature, unmet_checks
+
+MAX_PAIRS_TRIED = 5_000_000
+_SMALL_TABLE = 1000
 
 
 class Pair(Struct, gc=False):
@@ -79,6 +83,14 @@ class Pairing:
         return pairs
 
     def _pair_namesakes(self, entries: list[_Entry], calls: list[Call]) -> list[Pair]:
+        table_size = len(entries) * len(calls)
+        if table_size > _SMALL_TABLE and (pairs := self._all_met(entries, calls)):
+            return pairs
+        if table_size > MAX_PAIRS_TRIED:
+            raise EvalError(
+                f"{len(entries):,} required calls of {calls[0].name} against {len(calls):,} made "
+                f"is over the limit of {MAX_PAIRS_TRIED:,} pairs. Split the case."
+            )
         credits = [list(map(entry.credit, calls)) for entry in entries]
         # Where no call is optional, and each entry has a favourite of its own, that is the best.
         chosen = dict(enumerate([row.index(max(row)) for row in credits]))
@@ -90,6 +102,19 @@ class Pairing:
             else entry.unpaired
             for row, entry in enumerate(entries)
         ]
+
+    def _all_met(self, entries: list[_Entry], calls: list[Call]) -> list[Pair] | None:
+        """Without a table of all pairs, where each entry finds a call with its very arguments."""
+        twins: dict[bytes, list[Call]] = {}
+        for call in reversed(calls):
+            twins.setdefault(call.identity(), []).append(call)
+        pairs = []
+        for entry in entries:
+            left = twins.get(entry.exactly or identity(entry.spec.args))
+            if not left or entry.credit(left[-1]) < 1 or is_optional(self.case, left[-1]):
+                return None
+            pairs.append(Pair(entry.spec, left.pop(), 1.0))
+        return pairs
 
     def _weights(
         self, entries: list[_Entry], calls: list[Call], credits: list[list[float]]
