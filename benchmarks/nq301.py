@@ -135,8 +135,15 @@ def coverage(data: Path) -> None:
 @click.option("--tuning", is_flag=True, help="Use the questions set aside for tuning the prompt.")
 @click.option("--work", type=click.Path(path_type=Path), default=".demo/nq301", help="To resume.")
 @click.option("--verdicts", type=click.Path(path_type=Path), help="Save them, without any data.")
+@click.option("--concurrency", type=click.IntRange(min=1), default=1)
 def judge(
-    data: Path, model: str, count: int, tuning: bool, work: Path, verdicts: Path | None
+    data: Path,
+    model: str,
+    count: int,
+    tuning: bool,
+    work: Path,
+    verdicts: Path | None,
+    concurrency: int,
 ) -> None:
     """Run the real judge, and compare it with the human labels."""
     items = split(read_items(data), tuning=tuning)[:count]
@@ -152,7 +159,9 @@ def judge(
     write_traces(work / "traces.jsonl", traces)
     out = work / f"{'tuning' if tuning else 'measured'}.jsonl"
     with closing(Chat(ChatOptions(model))) as chat, progress("Judging") as advance:
-        rows = judge_traces(suite, work / "traces.jsonl", out, chat, on_progress=advance).rows
+        rows = judge_traces(
+            suite, work / "traces.jsonl", out, chat, concurrency=concurrency, on_progress=advance
+        ).rows
     for item, row in zip(items, rows, strict=True):
         item["judge"] = row.labels[LABEL]
     click.echo(f"{sum(not row.error for row in rows)} of {len(rows)} graded by {model}")

@@ -57,6 +57,12 @@ if TYPE_CHECKING:
     default=2,
     help="After a bad reply or an outage. [default: 2]",
 )
+@click.option(
+    "--concurrency",
+    type=click.IntRange(min=1, max=100),
+    default=1,
+    help="Answers at a time. [default: 1]",
+)
 def command(
     traces: Path | None,
     suite_source: str | None,
@@ -67,6 +73,7 @@ def command(
     context: int | None,
     timeout_s: float,
     retries: int,
+    concurrency: int,
 ) -> None:
     """Grade stored answers with a model. Never runs the agent.
 
@@ -87,7 +94,14 @@ def command(
     try:
         with closing(Chat(chosen)) as chat, progress("Judging") as advance:
             judging = judge_traces(
-                suite, traces, out, chat, only=only, retries=retries, on_progress=advance
+                suite,
+                traces,
+                out,
+                chat,
+                only=only,
+                retries=retries,
+                concurrency=concurrency,
+                on_progress=advance,
             )
     except KeyboardInterrupt:
         note(f"Interrupted. Finished verdicts are in {out}; run this again for the rest.")

@@ -1,5 +1,6 @@
 """One structured reply from Ollama, or from any OpenAI-compatible endpoint."""
 
+import json
 import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from evaluation.models.ollama import REFUSE_OVERFLOW, describe_model, ollama_url
 
 DEFAULT_CONTEXT = 8192
 
+_LARGEST_REPLY_MIB = 16
 # No tokenizer packs ordinary text more tightly than this.
 _MOST_CHARACTERS_A_TOKEN = 8
 # A server's count below this is a placeholder rather than the size of its context.
@@ -21,11 +23,11 @@ _OVERFLOW_WORDS = ("context length", "context window", "context size", "context_
 Messages = list[dict[str, str]]
 
 
-class ContextOverflowError(InfraError):
-    """This one prompt does not fit. The server itself is well."""
+class TooLargeError(InfraError):
+    """This one prompt or reply does not fit. The server may well manage the next."""
 
-    def __init__(self, detail: str, fix: str) -> None:
-        super().__init__(f"the prompt does not fit the context ({detail}). {fix}", retryable=False)
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retryable=False)
 
 
 class Reply(NamedTuple):
@@ -122,25 +124,28 @@ class Chat:
         return Reply(text, cut_off), (body.get("usage") or {}).get("prompt_tokens")
 
     def _post(self, request: dict[str, Any]) -> dict[str, Any]:
-        who = public_url(self._url)
+        who, sent = public_url(self._url), {"model": self.options.model, **request}
+        data = bytearray()
         try:
-            response = self._client.post(self._url, json={"model": self.options.model, **request})
+            with self._client.stream("POST", self._url, json=sent) as response:
+                for chunk in response.iter_bytes():
+                    data += chunk
+                    if len(data) > _LARGEST_REPLY_MIB << 20:
+                        raise TooLargeError(f"{who} sent a reply of over {_LARGEST_REPLY_MIB} MiB")
         except httpx.HTTPError as error:
             raise transport_error(who, error, self._secrets) from None
-        if response.is_success and not (body := dict(response.json())).get("error"):
+        text = data.decode("utf-8-sig", "replace")
+        if response.is_success and not (body := dict(json.loads(text))).get("error"):
             return body
-        failure = status_error(
-            who, response.status_code, response.headers, response.text, self._secrets
-        )
+        failure = status_error(who, response.status_code, response.headers, text, self._secrets)
         if any(words in str(failure).lower() for words in _OVERFLOW_WORDS):
             raise self._overflow(str(failure))
         failure.retryable |= response.is_success
         raise failure
 
-    def _overflow(self, detail: str) -> ContextOverflowError:
-        if self._context:
-            return ContextOverflowError(detail, f"Raise --context above {self._context}.")
-        return ContextOverflowError(detail, "Use a model with a larger one.")
+    def _overflow(self, detail: str) -> TooLargeError:
+        fix = f"Raise --context above {self._context}" if self._context else "Use a larger model"
+        return TooLargeError(f"the prompt does not fit the context ({detail}). {fix}.")
 
 
 def _completions_url(base_url: str) -> str:

@@ -1,10 +1,13 @@
 """Grades stored answers with a model, into a judgements file."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from time import sleep
 
 from msgspec.structs import replace
@@ -24,7 +27,7 @@ from evaluation.grading.prompt import PROMPT_VERSION, messages_for, reply_schema
 from evaluation.grading.reply import no_grades, read_reply
 from evaluation.grading.rubric import rubric_sha256
 from evaluation.judgements import Judgement, Rater, RunKey, sha256
-from evaluation.models.chat import Chat, ContextOverflowError
+from evaluation.models.chat import Chat, TooLargeError
 from evaluation.workflows.answers import Answer, stored_answers
 
 _OUTAGES_BEFORE_STOPPING = 3
@@ -52,6 +55,7 @@ def judge_traces(
     *,
     only: Sequence[str] = (),
     retries: int = 2,
+    concurrency: int = 1,
     on_progress: Callable[[int, int], None] = lambda _done, _total: None,
 ) -> Judging:
     """Grade each answer that has no whole judgement of this very request yet.
@@ -83,12 +87,11 @@ def judge_traces(
 
         grader = _Grader(chat, retries)
         on_progress(0, len(todo))
-        for done, (answer, row) in enumerate(todo, 1):
-            graded = grader.grade(answer, row)
+        for done, graded in enumerate(grader.grade_all(todo, concurrency), 1):
             if done == 1:
                 write_judgements(out, [*others, *rows.values()])
             append_line(out, encode_judgement(graded))
-            rows[row.key] = graded
+            rows[graded.key] = graded
             on_progress(done, len(todo))
         write_judgements(out, [*others, *(rows[answer.key] for answer in answers.runs)])
     result.rows = [rows[answer.key] for answer in answers.runs if answer.status == "ok"]
@@ -136,9 +139,33 @@ class _Grader:
     retries: int
     outages: list[str] = field(default_factory=list)
 
-    def grade(self, answer: Answer, row: Judgement) -> Judgement:
-        if len(self.outages) >= _OUTAGES_BEFORE_STOPPING:
-            return replace(row, error=f"not tried, as the judge kept failing: {self.outages[-1]}")
+    def grade_all(self, todo: list[tuple[Answer, Judgement]], at_once: int) -> Iterator[Judgement]:
+        """As they finish. Daemon threads, since a pool would make Ctrl-C wait for the model."""
+        waiting = deque(todo)
+        finished: SimpleQueue[Judgement | Exception] = SimpleQueue()
+
+        def work(job: tuple[Answer, Judgement]) -> None:
+            try:
+                finished.put(self._grade(*job))
+            except Exception as error:
+                finished.put(error)
+
+        def start_next() -> None:
+            if waiting:
+                Thread(target=work, args=[waiting.popleft()], daemon=True).start()
+
+        for _ in todo[:at_once]:
+            start_next()
+        for _ in todo:
+            graded = finished.get()
+            if isinstance(graded, Exception):
+                raise graded
+            yield graded
+            start_next()
+
+    def _grade(self, answer: Answer, row: Judgement) -> Judgement:
+        if len(outages := self.outages.copy()) >= _OUTAGES_BEFORE_STOPPING:
+            return replace(row, error=f"not tried, as the judge kept failing: {outages[-1]}")
         bad_replies: list[Judgement] = []
         for attempt in range(self.retries + 1):
             try:
@@ -152,7 +179,7 @@ class _Grader:
                 if error.retryable and attempt < self.retries and pause <= _LONGEST_PAUSE_S:
                     sleep(pause)
                     continue
-                if not isinstance(error, ContextOverflowError):
+                if not isinstance(error, TooLargeError):
                     self.outages.append(str(error))
                 if not bad_replies:
                     return replace(row, error=str(error))

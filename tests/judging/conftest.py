@@ -1,5 +1,6 @@
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -18,6 +19,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.seen.append((self.path, self.headers["Authorization"]))
         script = self.server.script
         step = script.pop(0) if len(script) > 1 else script[0]
+        step = step(request) if callable(step) else step
         if isinstance(step, tuple):
             return self._send(*step)
         if isinstance(step, bool):
@@ -35,7 +37,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Length": len(data), **dict(headers)}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        with suppress(ConnectionError):
+            self.wfile.write(data)
 
     def log_message(self, *args):
         pass
@@ -43,8 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    """A judge on loopback. Each step of `script` is a verdict for every label, a reply's text, or
-    (status, body, headers); the last one repeats."""
+    """A judge on loopback. Each step of `script` is a verdict for every label, a reply's text,
+    (status, body, headers), or a function of the request that gives one; the last one repeats."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.script, server.digest = [True], "d1"
         server.requests, server.seen, server.pauses = [], [], []

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -203,6 +204,26 @@ def test_a_torn_last_row_is_graded_again(judge, server):
     Path(OUT).write_bytes(whole[:-50])
     judge(cases=cases)
     assert (len(server.requests), Path(OUT).read_bytes()) == (3, whole)
+
+
+def test_concurrent_answers_overlap_and_keep_their_own_verdicts(judge, server):
+    together = threading.Barrier(3, timeout=60)
+
+    def echo(request):
+        together.wait()
+        return json.loads(request["messages"][-1]["content"])["question"] in ("ask a", "ask e")
+
+    server.script = [echo]
+    assert judge("--concurrency", 3, cases=[case(name) for name in "abcdef"]).exit_code == 0
+    verdicts = [(row["case_id"], row["labels"]["faithful"]) for row in read_jsonl(OUT)]
+    assert verdicts == [(name, name in "ae") for name in "abcdef"]
+
+
+def test_a_reply_over_16_mib_is_an_error_for_that_answer_alone(judge, server):
+    server.script = [graded(True) + " " * 2**24] * 3 + [True]
+    result = judge(cases=[case(name) for name in "abcd"])
+    assert (result.stdout[:13], len(server.requests)) == ("1 of 4 graded", 4)
+    assert "over 16 MiB" in result.stderr
 
 
 def test_only_leaves_the_other_rows_alone(judge, server):
