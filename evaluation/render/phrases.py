@@ -51,7 +51,8 @@ def amount(value: float, sign: str = "") -> str:
 
 
 def change_of(moved: Change) -> str:
-    if not moved.change:
+    # Rises and falls that cancel out leave a rounding error, which has no sign worth showing.
+    if abs(moved.change) < 1e-15:
         return "0"
     return amount(moved.change, "+") if moved.lower_is_better else f"{moved.change:+.3f}"
 
