@@ -17,7 +17,7 @@ TOOLS = {"tools": [{"name": "look", "parameters": {"required": ["id"]}}]}
         (LOOK, ["a", call("look", id=1)], {}, ["an extra `a` before `look`"]),
         (LOOK, [call("look", id=1), "a", "a"], {}, ["an extra `a` after `look`"]),
         (LOOK, [call("look", id=2)], {}, ["the wrong `id` for `look`"]),
-        (LOOK, ["a"], {}, ["no call to `look`", "an extra `a`"]),
+        (LOOK, ["a"], {}, ["no call to `look`", "an extra `a` instead of a required call"]),
         (LOOK, [], {}, ["no tool was called"]),
         (LOOK, [{"name": "look", "args": "{"}], {}, ["malformed arguments to `look`"]),
         (LOOK, [], {"status": "agent_error"}, ["the agent did not finish"]),
@@ -34,7 +34,12 @@ TOOLS = {"tools": [{"name": "look", "parameters": {"required": ["id"]}}]}
         ({}, [], {"outcome": 0}, ["only the outside checker failed the run"]),
         (LOOK, [], {"outcome": 0}, ["no tool was called"]),
         ({"max_tool_calls": 0}, ["a"], {}, ["more calls than the budget allows"]),
-        ({"max_tool_calls": 0, "required_calls": []}, ["a"], {}, ["an extra `a`"]),
+        (
+            {"max_tool_calls": 0, "required_calls": []},
+            ["a"],
+            {},
+            ["an extra `a` where none is needed"],
+        ),
     ],
 )
 def test_each_fault_has_one_signature(contract, calls, fields, signatures):

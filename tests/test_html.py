@@ -60,7 +60,7 @@ def test_a_missing_extra_is_one_line(evallab, monkeypatch):
 def test_a_diff_marks_words_and_keeps_some_context():
     before = "\n".join([*"abcdef", "Be brief and kind."])
     lines = diff_lines(ConfigChange("prompt", before, before.replace("brief", "full") + "\nNew"))
-    assert [line.kind for line in lines] == ["gap", "same", "same", "removed", "added", "added"]
+    assert [line.kind for line in lines] == ["gap", "same", "removed", "added", "added"]
     marked = [text for line in lines for text, changed in line.parts if changed]
     assert marked == ["brief", "full", "New"]
 

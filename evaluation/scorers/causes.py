@@ -102,8 +102,10 @@ def _extra(run: Evidence) -> Iterator[Cause]:
         following = next((other for other in needed if other.number > call.number), None)
         if following:
             place = f" before {_named(following.name)}"
+        elif needed:
+            place = f" after {_named(needed[-1].name)}"
         else:
-            place = f" after {_named(needed[-1].name)}" if needed else ""
+            place = " instead of a required call" if run.pairs else " where none is needed"
         yield _cause(f"an extra {_named(call.name)}{place}")
 
 

@@ -23,7 +23,7 @@ def diff_lines(change: ConfigChange) -> list[Line]:
     both_text = all(isinstance(side, str | None) for side in (change.before, change.after))
     old, new = (_lines(side, both_text) for side in (change.before, change.after))
     lines: list[Line] = []
-    for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes(2):
+    for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes(1):
         if lines or hunk[0][1]:
             lines.append(Line("gap", []))
         for tag, old_from, old_to, new_from, new_to in hunk:
