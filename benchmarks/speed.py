@@ -17,13 +17,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 PEERS = {"deepeval": "4.3.1", "agentevals": "0.0.9", "strands-agents-evals": "1.7.0"}
-QUIET = {
+ENVIRONMENT = {
     "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
     "DEEPEVAL_DISABLE_DOTENV": "1",
     "LANGSMITH_TRACING": "false",
     "OTEL_SDK_DISABLED": "true",
     # deepeval wants a key for a model that this check never calls.
     "OPENAI_API_KEY": "unused",
+    # Every tool gets its bytecode cached, as users' installs do.
+    "PYTHONDONTWRITEBYTECODE": "",
 }
 SMALL, PEER_SIZE, LARGE = 50, 5_000, 20_000
 EVALLAB = [sys.executable, "-m", "evaluation"]
@@ -41,7 +43,7 @@ def measure(*command: object, times: int = 3) -> Cost:
     for _ in range(times):
         started = time.perf_counter()
         words = list(map(str, command))
-        child = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | QUIET)
+        child = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | ENVIRONMENT)
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode not in ((0, 1) if "report" in words else (0,)):

@@ -166,8 +166,8 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         case_id=run.case.id,
         trial=trace.trial,
         passed=not failed and trace.status == "ok",
-        scores=scores,
-        reasons=reasons,
+        scores=_shared(*scores, *scores.values()),
+        reasons=_shared(*reasons, *reasons.values()),
         status=trace.status,
         failed=failed,
         unmeasured=unmeasured,
@@ -181,6 +181,13 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         tokens=run.tokens,
         cost=run.cost,
     )
+
+
+@lru_cache(maxsize=4096)
+def _shared(*keys_then_values: Any) -> dict[str, Any]:
+    """Many runs score alike, and one mapping for all of them halves what a large report holds."""
+    half = len(keys_then_values) // 2
+    return dict(zip(keys_then_values[:half], keys_then_values[half:], strict=True))
 
 
 def _spending(trace: Trace, suite: Suite) -> tuple[int | None, float | None]:

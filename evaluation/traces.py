@@ -11,7 +11,7 @@ _Count = Annotated[int, Meta(ge=0, le=2**53)]
 _Amount = Annotated[float, Meta(ge=0, le=1e15)]
 
 
-class ToolCall(Struct):
+class ToolCall(Struct, gc=False):
     """An attempt to call a tool. `args` stays as the agent gave it, malformed or not."""
 
     name: str

@@ -1,5 +1,6 @@
 """The `evallab` command."""
 
+import os
 from importlib import import_module
 
 import click
@@ -44,3 +45,6 @@ class _Commands(click.Group):
 def main(ctx: click.Context, verbose: bool) -> None:
     """Find out whether a change made your agent worse, and where."""
     ctx.meta["verbose"] = verbose
+    if ctx.invoked_subcommand in ("report", "compare", "baseline"):
+        # Their matrices are small: starting a BLAS thread on each core only costs time.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

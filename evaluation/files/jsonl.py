@@ -71,24 +71,22 @@ def _is_several(error: Exception) -> bool:
     return isinstance(error, json.JSONDecodeError) and error.msg == "Extra data"
 
 
-def append_line(path: StrPath, line: bytes, *, sync: bool = True) -> None:
-    """The line now outlives a kill, and with `sync` a power cut. A full disk keeps none of it."""
-    with file_errors(path, "write"), Path(path).open("ab", buffering=0) as file:
-        size = file.tell()
-        try:
-            unwritten = memoryview(line + b"\n")
-            while unwritten:
-                unwritten = unwritten[file.write(unwritten) :]
-            if sync:
-                os.fsync(file.fileno())
-        except OSError:
-            file.truncate(size)
-            raise
-
-
-def sync_to_disk(path: StrPath) -> None:
-    with file_errors(path, "write"), Path(path).open("ab") as file:
+def append_line(path: StrPath, line: bytes) -> None:
+    """The line is on disk when this returns."""
+    with file_errors(path, "write"), io.FileIO(path, "a") as file:
+        append_to(file, line)
         os.fsync(file.fileno())
+
+
+def append_to(file: io.FileIO, line: bytes) -> None:
+    """The line now outlives a kill. A full disk keeps none of it."""
+    whole, written = memoryview(line + b"\n"), 0
+    try:
+        while written < len(whole):
+            written += file.write(whole[written:])
+    except OSError:
+        file.truncate(file.tell() - written)
+        raise
 
 
 @contextmanager

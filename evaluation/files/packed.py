@@ -28,9 +28,8 @@ def zstandard() -> Any:
 
 
 @contextmanager
-def opened(path: StrPath) -> Iterator[io.BufferedReader]:
-    raw: io.RawIOBase = io.FileIO(path)
-    with io.BufferedReader(raw, _BUFFER) as file:
+def opened(path: StrPath) -> Iterator["io.BufferedReader[Any]"]:
+    with io.BufferedReader(io.FileIO(path), _BUFFER) as file:
         head = file.peek(4)[:4]
         if not is_packed(head):
             yield file

@@ -39,14 +39,13 @@ def render_changes(report: Report, *, verbose: bool = False) -> str:
 def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
     if report.summary:
         yield _metrics(report.summary, report.gate, report.suite.gate.alpha, report.judged)
-        yield _categories(report.summary, report.gate, verbose)
-        yield wrapped(phrases.figures(report.summary, report.gate))
+        figures = wrapped(phrases.figures(report.summary, report.gate))
+        yield [*_categories(report.summary, report.gate, verbose), *figures]
     lines = [line for change in report.config_changes for line in phrases.describe_change(change)]
     if lines:
         shown = _capped(lines, _CONFIG_LINES_SHOWN, verbose)
         yield [style("Changed in agent_config", bold=True), *wrapped(shown, "  ")]
-    yield _causes(report, verbose)
-    yield list(_cases(report, verbose))
+    yield [*_causes(report, verbose), *_cases(report, verbose)]
 
 
 def _metrics(
@@ -87,6 +86,11 @@ def _change_cells(moved: Change, alpha: float) -> list[str]:
 def _categories(summary: Summary, gate: Comparison | None, verbose: bool) -> list[str]:
     changes = gate.category_changes if gate else {}
     names = list(summary.categories)
+    if names and gate and gate.regressed and not verbose:
+        # The screen is needed for the cases at fault.
+        names.sort(key=lambda name: changes[name].change if name in changes else 0)
+        parts = [_category_in_brief(name, summary, changes.get(name)) for name in names]
+        return wrapped([f"Passed by category: {listed(parts, _CATEGORIES_SHOWN)}."])
     if len(names) > _CATEGORIES_SHOWN:
         names.sort(
             key=lambda n: (
@@ -113,6 +117,12 @@ def _categories(summary: Summary, gate: Comparison | None, verbose: bool) -> lis
     )
 
 
+def _category_in_brief(name: str, summary: Summary, moved: Change | None) -> str:
+    part = summary.categories[name]
+    since = f" ({phrases.change_of(moved)})" if moved and moved.change else ""
+    return f"{clipped(name, 40)} {part.passed}/{part.runs}{since}"
+
+
 def _causes(report: Report, verbose: bool) -> list[str]:
     groups = group_failures(report.candidate, report.baseline if report.gate else None)
     shown = groups if verbose else leading_groups(groups, _CAUSES_SHOWN)
@@ -128,7 +138,7 @@ def _causes(report: Report, verbose: bool) -> list[str]:
 def _cases(report: Report, verbose: bool) -> Iterator[str]:
     yield from _faults(*phrases.cases_at_fault(report), verbose)
     for title, ids in phrases.other_moves(report).items():
-        yield from wrapped([f"{title} ({len(ids)}): {listed(ids, _EVERYTHING if verbose else 4)}"])
+        yield from wrapped([f"{title} ({len(ids)}): {listed(ids, _EVERYTHING if verbose else 2)}"])
 
 
 def _faults(title: str, cases: dict[str, Sides], verbose: bool) -> Iterator[str]:
@@ -141,7 +151,7 @@ def _faults(title: str, cases: dict[str, Sides], verbose: bool) -> Iterator[str]
         fault = phrases.fault_of(cases[case_id])
         yield from wrapped([f"{case_id}: {fault if verbose else clipped(fault, 160)}"], "  ")
     if rest := ids[len(shown) :]:
-        yield from wrapped([f"and, explained under --verbose: {listed(rest, 8)}"], "  ")
+        yield from wrapped([f"and, explained under --verbose: {listed(rest, 12)}"], "  ")
 
 
 def _capped(lines: list[str], limit: int, verbose: bool) -> list[str]:

@@ -1,19 +1,21 @@
 """Runs a suite against an agent, into a trace file."""
 
+import io
+import os
 import sys
-import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from evaluation import __version__, privacy
 from evaluation.agents import Agent, AgentSource, open_agent
-from evaluation.contracts import Case, Suite
+from evaluation.contracts import Suite
 from evaluation.errors import EvalError
-from evaluation.files.jsonl import append_line, sole_writer, sync_to_disk
-from evaluation.files.text import StrPath, write_whole
+from evaluation.files.jsonl import append_to, sole_writer
+from evaluation.files.text import StrPath, file_errors, write_whole
 from evaluation.files.trace_file import encode_trace, keep_copy
 from evaluation.files.watch import watched_hashes
 from evaluation.plain import plain
@@ -22,6 +24,7 @@ from evaluation.shards import WHOLE, Shard
 from evaluation.telemetry import SpanOptions, sending_spans
 from evaluation.traces import Status, Trace
 from evaluation.workflows.resuming import Earlier, earlier_runs
+from evaluation.workflows.running import run_all
 from evaluation.workflows.trial import TIME_LIMIT, Limits, Trials
 
 
@@ -86,7 +89,7 @@ def capture_suite(
         recorder = _Recorder(Capture(path, len(todo), len(earlier.done)), earlier, on_progress)
         on_progress(recorder.capture)
         if not todo:
-            recorder.open_file()
+            recorder.keep_only_earlier()
         by_id = {case.id: case for case in cases}
 
         def record(trace: Trace) -> None:
@@ -94,8 +97,8 @@ def capture_suite(
 
         # Only Strands makes the spans, so no other agent has Phoenix looked for.
         to_phoenix = spans.to_phoenix and "strands" in sys.modules
-        with sending_spans(spans._replace(to_phoenix=to_phoenix, redact=redact)):
-            _run_all(trials, todo, concurrency, record, recorder.sync)
+        with sending_spans(spans._replace(to_phoenix=to_phoenix, redact=redact)), closing(recorder):
+            run_all(trials, todo, concurrency, record, recorder.sync)
     return recorder.capture
 
 
@@ -114,25 +117,33 @@ class _Recorder:
     capture: Capture
     earlier: Earlier
     on_progress: Callable[[Capture], None]
+    file: io.FileIO | None = None
     synced: int = 0
 
     def sync(self) -> None:
         """Apart from `record`, so that concurrent runs do not queue for the disk."""
         finished = sum([*self.capture.statuses.values()])  # A copy, as runs are being counted.
-        if finished > self.synced:
-            sync_to_disk(self.capture.path)
+        if self.file and finished > self.synced:
+            with file_errors(self.capture.path, "write"):
+                os.fsync(self.file.fileno())
             self.synced = finished
 
-    def open_file(self) -> None:
+    def close(self) -> None:
+        if self.file:
+            self.file.close()
+
+    def keep_only_earlier(self) -> None:
         path, kept = self.capture.path, self.earlier.lines
         if not path.exists() or path.stat().st_size != sum(map(len, kept)) or not _ends_line(path):
             self.capture.replaced = keep_copy(path)
             write_whole(path, kept)
 
     def record(self, trace: Trace) -> None:
-        if not self.capture.finished:
-            self.open_file()
-        append_line(self.capture.path, encode_trace(trace), sync=False)
+        with file_errors(self.capture.path, "write"):
+            if self.file is None:
+                self.keep_only_earlier()
+                self.file = io.FileIO(self.capture.path, "a")
+            append_to(self.file, encode_trace(trace))
         self.capture.statuses[trace.status] += 1
         self.capture.timed_out |= (trace.error or "").startswith(TIME_LIMIT)
         if trace.error:
@@ -144,51 +155,3 @@ def _ends_line(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 1))
         return file.read() in (b"", b"\n")
-
-
-def _run_all(
-    trials: Trials,
-    todo: list[tuple[Case, int]],
-    concurrency: int,
-    record: Callable[[Trace], None],
-    sync: Callable[[], None],
-) -> None:
-    """Daemon threads rather than a pool, which would make Ctrl-C wait for the agent."""
-    queue = todo[::-1]
-    turn = threading.Lock()
-    failures: list[BaseException] = []
-    over = threading.Event()
-    left = len(todo)
-
-    def work() -> None:
-        nonlocal left
-        try:
-            while True:
-                with turn:
-                    if not queue or trials.stopping.is_set():
-                        return
-                    case, trial = queue.pop()
-                trace = trials.run(case, trial)
-                with turn:
-                    if trials.stopping.is_set():
-                        return
-                    record(trace)
-                    left -= 1
-                    if not left:
-                        over.set()
-        except BaseException as error:
-            failures.append(error)
-            trials.stopping.set()
-            over.set()
-
-    try:
-        for _ in range(min(concurrency, len(todo))):
-            threading.Thread(target=work, daemon=True).start()
-        while todo and not over.wait(0.2):  # Waking lets Ctrl-C through on every system.
-            sync()
-    finally:
-        with turn:  # Let a record that is being written end first.
-            trials.stopping.set()
-    if failures:
-        raise failures[0]
-    sync()
