@@ -108,7 +108,7 @@ def mismatches(
     if isinstance(expected, dict) and "$exact" in expected:
         return mismatches(expected["$exact"], actual, place, True)
     if isinstance(expected, dict) and isinstance(actual, dict) and not operator_of(expected):
-        keys = list(map(literal_key, expected))
+        keys = [literal_key(key) if "$" in key else key for key in expected]
         parts = [
             (key, wanted, actual.get(key, MISSING))
             for key, wanted in zip(keys, expected.values(), strict=True)
@@ -121,7 +121,8 @@ def mismatches(
         return [] if matches(expected, actual, exact) else [(place, expected, actual)]
     wrong: list[Mismatch] = []
     for step, wanted, found in parts:
-        if wanted != found or type(wanted) is not str:  # Equal text is by far the commonest.
+        # Equal text or whole numbers are by far the commonest, and need no closer look.
+        if type(wanted) not in (str, int) or type(found) is bool or wanted != found:
             wrong += mismatches(wanted, found, (*place, step), exact)
     return wrong
 

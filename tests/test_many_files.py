@@ -51,6 +51,7 @@ def test_plain_gzip_and_zstandard_parts_read_as_one_run(runs, evallab):
         assert figures(evallab("report", *source, "--format=json")) == whole
     assert evallab("report", "whole.jsonl", "--baseline=parts").stdout.startswith("PASS")
     assert "run, trial 19" in evallab("report", "parts", "--case=c0").stdout
+    assert evallab("report", "parts", "--format=html", "--out=r.html").exit_code == 0
     assert evallab("report", "parts", "--out", parts[0]).exit_code == 2
     assert evallab("baseline", "parts", "--out=base.jsonl").exit_code == 0
     assert len(read_jsonl("base.jsonl")) == len(runs)

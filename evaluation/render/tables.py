@@ -1,4 +1,4 @@
-"""The tables that the Markdown and HTML reports share. Names are not yet escaped."""
+"""The tables that the reports share. Names are not yet escaped."""
 
 from typing import NamedTuple
 
@@ -22,6 +22,11 @@ class Table(NamedTuple):
 
 
 def metric_table(report: Report) -> Table:
+    titles, rows = metric_figures(report)
+    return Table(titles, _with_caveats(rows, report))
+
+
+def metric_figures(report: Report) -> Table:
     """With a baseline, each row is over the cases that have the metric on both sides."""
     summary, changes = report.summary, report.gate.changes if report.gate else {}
     if summary is None:
@@ -30,7 +35,7 @@ def metric_table(report: Report) -> Table:
     means |= {name: (metric.n, metric.mean) for name, metric in summary.metrics.items()}
     if not changes:
         rows = [Row(name, [f"{n:,}", phrases.score(mean)]) for name, (n, mean) in means.items()]
-        return Table(["Metric", "Cases", "Mean"], _with_caveats(rows, report))
+        return Table(["Metric", "Cases", "Mean"], rows)
     rows = []
     for name in means | changes:
         moved = changes.get(name)
@@ -40,7 +45,7 @@ def metric_table(report: Report) -> Table:
         elif name in means or moved.baseline or moved.candidate:
             rows.append(_change_row(name, moved, report.suite.gate.alpha))
     titles = ["Metric", "Cases", "Baseline", "Run", "Change", "95% interval"]
-    return Table(titles, _with_caveats(rows, report))
+    return Table(titles, rows)
 
 
 def _with_caveats(rows: list[Row], report: Report) -> list[Row]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from click import style
 
-from evaluation.calibration import JudgedRate
 from evaluation.failure_groups import group_failures, leading_groups
 from evaluation.gate.comparison import Sides
 from evaluation.render import phrases
 from evaluation.render.judged import caveat
+from evaluation.render.tables import metric_figures
 from evaluation.render.terminal import joined, printable, table, wrapped
 from evaluation.results import Change, Comparison, Report, Summary
 from evaluation.wording import clipped, listed
@@ -38,7 +38,7 @@ def render_changes(report: Report, *, verbose: bool = False) -> str:
 
 def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
     if report.summary:
-        yield _metrics(report.summary, report.gate, report.suite.gate.alpha, report.judged)
+        yield _metrics(report, report.summary)
         figures = wrapped(phrases.figures(report.summary, report.gate))
         yield [*_categories(report.summary, report.gate, verbose), *figures]
     lines = [line for change in report.config_changes for line in phrases.describe_change(change)]
@@ -48,39 +48,19 @@ def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
     yield [*_causes(report, verbose), *_cases(report, verbose)]
 
 
-def _metrics(
-    summary: Summary, gate: Comparison | None, alpha: float, judged: dict[str, JudgedRate]
-) -> list[str]:
-    changes = gate.changes if gate else {}
-    means = {"pass_rate": ("overall", summary.pass_rate, summary.cases)}
-    means |= {name: (m.kind, m.mean, m.n) for name, m in summary.metrics.items()}
-    compared = ["baseline", "run", "change", "95% interval"] if changes else ["mean"]
-    rows = [[style(title, bold=True) for title in ("", "metric", "cases", *compared)]]
+def _metrics(report: Report, summary: Summary) -> list[str]:
+    kinds = {"pass_rate": "overall"} | {name: m.kind for name, m in summary.metrics.items()}
+    titles, metrics = metric_figures(report)
+    rows = [[style(title.lower(), bold=True) for title in ("", *titles)]]
     group = ""
-    for name in means | changes:
-        moved = changes.get(name)
-        if name not in means and not (
-            moved and moved.p_value and (moved.baseline or moved.candidate)
-        ):
-            continue
-        kind, value, cases = means.get(name, ("per run", 0.0, 0))
-        if moved:
-            cells = [str(moved.n), *_change_cells(moved, alpha)]
-        else:
-            cells = [str(cases), *(["-"] if changes else []), phrases.score(value)]
-        title = f"{name} ({warning})" if (warning := caveat(judged.get(name))) else name
-        rows.append([kind if kind != group else "", printable(title), *cells])
-        group = kind
-    return table(rows, left=(0, 1, 7))
-
-
-def _change_cells(moved: Change, alpha: float) -> list[str]:
-    figure = phrases.amount if moved.lower_is_better else phrases.score
-    cells = [figure(moved.baseline), figure(moved.candidate)]
-    cells += [phrases.change_of(moved), phrases.interval_of(moved)]
-    if moved.p_value is not None and moved.p_value <= alpha:
-        cells.append(style(f"worse, p = {moved.p_value:.2g}", fg="red"))
-    return cells
+    for name, cells, flag, moved in metrics:
+        if name in kinds or (moved and moved.p_value):  # Untested amounts show further down.
+            kind = kinds.get(name, "per run")
+            title = f"{name} ({warning})" if (warning := caveat(report.judged.get(name))) else name
+            marked = style(flag, fg="red") if flag else ""
+            rows.append([kind if kind != group else "", printable(title), *cells, marked])
+            group = kind
+    return table(rows, left=(0, 1, len(titles) + 1))
 
 
 def _categories(summary: Summary, gate: Comparison | None, verbose: bool) -> list[str]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Any
 
 from evaluation.contracts import AnswerSpec
-from evaluation.matching import MISSING, Place, key_checks, literal_key, matches, operator_of
+from evaluation.matching import key_checks, matches
 from evaluation.scorers.answer import mentions
 from evaluation.scorers.deterministic import forbidden_made
 from evaluation.scorers.evidence import Evidence
-from evaluation.scorers.pairing import Pair
 from evaluation.scorers.trajectory import wasted_calls
 from evaluation.scores import Cause
 from evaluation.wording import clipped
@@ -45,31 +43,6 @@ def causes_of(
     return tuple(dict.fromkeys(found))
 
 
-def wrong_places(pair: Pair) -> list[Place]:
-    """Each innermost place where a paired call's arguments differ from what its entry expects."""
-    if pair.call is None or pair.call.args is None:
-        return []
-    return list(_mismatches(pair.entry.args, pair.call.args, (), exact=False))
-
-
-def _mismatches(expected: Any, actual: Any, place: Place, *, exact: bool) -> Iterator[Place]:
-    if matches(expected, actual, exact):
-        return
-    operator = operator_of(expected) if isinstance(expected, dict) else None
-    if operator == "$exact":
-        yield from _mismatches(expected["$exact"], actual, place, exact=True)
-    elif not operator and isinstance(expected, dict) and isinstance(actual, dict):
-        wanted = {literal_key(key): value for key, value in expected.items()}
-        for key, value in wanted.items():
-            yield from _mismatches(value, actual.get(key, MISSING), (*place, key), exact=exact)
-        yield from ((*place, key) for key in actual if exact and key not in wanted)
-    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
-        for index, (one, other) in enumerate(zip(expected, actual, strict=True)):
-            yield from _mismatches(one, other, (*place, index), exact=exact)
-    else:
-        yield place
-
-
 def _required(run: Evidence) -> Iterator[Cause]:
     for pair in run.pairs:
         if pair.credit == 1:
@@ -79,8 +52,8 @@ def _required(run: Evidence) -> Iterator[Cause]:
             yield _cause(f"no call to {tool}" if run.calls else "no tool was called")
         elif call.args is None:
             yield _cause(f"malformed arguments to {tool}")
-        elif wrong := wrong_places(pair):
-            for place in wrong:
+        elif wrong := pair.wrong():
+            for place, _, _ in wrong:
                 yield _cause(f"the wrong {_named(str(place[0])) if place else 'input'} for {tool}")
         elif call.made.error:
             yield _cause(f"{tool} failed", str(call.made.error))
@@ -143,17 +116,17 @@ def _answer(run: Evidence) -> Iterator[Cause]:
         yield _cause("the answer says what it must not")
 
 
+@lru_cache(maxsize=4096)
 def _named(name: str) -> str:
     """Backticks mark a name, so it cannot hold one itself."""
     return f"`{clipped(name, 80).replace('`', '%60')}`"
 
 
-def _cause(signature: str, error: str = "") -> Cause:
-    return _shared(signature, clipped(error, 300))
-
-
 # Thousands of runs fail in a handful of ways, and can hold the same records.
-_shared = lru_cache(maxsize=4096)(Cause)
+@lru_cache(maxsize=4096)
+def _cause(signature: str, error: str = "") -> Cause:
+    return Cause(signature, clipped(error, 300))
+
 
 _EXPLAINERS: dict[str, Callable[[Evidence], Iterable[Cause]]] = {
     "required_calls": _required,

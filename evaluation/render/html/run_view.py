@@ -10,7 +10,6 @@ from evaluation.matching import Place, identity, operator_of
 from evaluation.render import phrases
 from evaluation.render.terminal import printable
 from evaluation.scorers.calls import Call, shortfalls
-from evaluation.scorers.causes import wrong_places
 from evaluation.scorers.deterministic import forbidden_made
 from evaluation.scorers.evidence import Evidence
 from evaluation.scorers.masked import doubted
@@ -84,7 +83,7 @@ def _calls(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> Iterato
         role = "forbidden" if call.number in forbidden else _role(run, scored, call, pair)
         if masked and role in ("wrong", "extra", "tolerated", "forbidden"):
             role, pair = "masked", None
-        wrong = wrong_places(pair) if pair else []
+        wrong = [place for place, _, _ in pair.wrong()] if pair else []
         args = call.made.args if call.args is None else call.args
         faults = shortfalls(pair.entry, call) if pair and pair.credit < 1 else []
         yield {
