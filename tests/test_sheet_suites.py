@@ -236,3 +236,11 @@ def test_ids_come_from_their_column_or_survive_reordering():
     row = FEE | {"id": "fee", "critical": "Yes", "expected_tone": "warm", "owner": "QA"}
     case = sheet(row, columns=row).cases[0]
     assert (case.id, case.critical, case.criteria) == ("fee", True, ["kind", "expected_tone: warm"])
+
+
+def test_what_an_export_lacked_is_not_measured():
+    bare = run({"name": "late_fee", "args": None}, metadata={"unseen_arguments": ["late_fee"]})
+    assert set(bare.unmeasured) & set(FIVE) == {"parameter_accuracy", "comprehensive"}
+    assert "arguments of late_fee" in bare.reasons["comprehensive"]
+    partial = run(RIGHT, metadata={"unseen_replies": 1})
+    assert set(partial.unmeasured) & set(FIVE) == {"tool_selection", "criteria", "comprehensive"}

@@ -5,12 +5,15 @@ from math import fsum
 from evaluation.contracts import CallSpec, Criterion
 from evaluation.scorers.calls import Call, count_checks, shortfalls, unmet_checks
 from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence, Scorer
+from evaluation.scorers.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.scorers.pairing import is_optional
 from evaluation.scorers.statements import figures, holds_figure, says, states
-from evaluation.scores import PERFECT, Score
+from evaluation.scores import PERFECT, Score, unmeasured
 from evaluation.wording import listed
 
 _UNFINISHED = Score(0.0, "the run did not finish")
+_REPLIES_UNSEEN = unmeasured("some of the model's replies were not recorded, nor their calls")
+_MARKS = {True: "met", False: "not met", None: "unchecked"}
 
 
 def tool_selection(run: Evidence) -> Score | None:
@@ -18,6 +21,8 @@ def tool_selection(run: Evidence) -> Score | None:
         return None
     if run.calls is None:
         return CALLS_UNSEEN
+    if _gap(run, UNSEEN_REPLIES):
+        return _REPLIES_UNSEEN
     pairs = _pairs(run)
     wanted = {entry.name for entry, _ in pairs}
     others = dict.fromkeys(
@@ -41,12 +46,23 @@ def parameter_accuracy(run: Evidence) -> Score | None:
         return None
     if run.calls is None:
         return CALLS_UNSEEN
+    bare = _gap(run, UNSEEN_ARGUMENTS)
+    names = {entry.name for entry, _ in pairs}
+    if isinstance(bare, list) and (hidden := sorted(names.intersection(map(str, bare)))):
+        return unmeasured(f"the arguments of {listed(hidden)} were not recorded")
     unmet, faults = 0, []
     for entry, call in pairs:
         unmet += unmet_checks(entry, call) if call else count_checks(entry)
         faults += shortfalls(entry, call) if call else [f"did not call {entry.name}"]
+    if unmet and _gap(run, UNSEEN_REPLIES):
+        return _REPLIES_UNSEEN
     checks = sum(count_checks(entry) for entry, _ in pairs)
     return Score(1 - unmet / checks, "; ".join(faults)) if unmet else PERFECT
+
+
+def _gap(run: Evidence, key: str) -> object:
+    """What an export lacked. It is heeded here, as two of the five scores build on the others."""
+    return (run.trace.metadata or {}).get(key)
 
 
 def _pairs(run: Evidence) -> list[tuple[CallSpec, Call | None]]:
@@ -94,7 +110,7 @@ def criteria(run: Evidence) -> Score | None:
         return _UNFINISHED
     marks = [_is_met(criterion, run) for criterion in card.criteria]
     if None in marks:
-        return CALLS_UNSEEN
+        return _not_measured(run)
     if all(marks):
         return PERFECT
     groups = {
@@ -104,6 +120,17 @@ def criteria(run: Evidence) -> Score | None:
     }
     reason = "; ".join(f"{mark}: {', '.join(texts)}" for mark, texts in groups.items() if texts)
     return Score(marks.count(True) / len(marks), reason)
+
+
+def marked_criteria(run: Evidence) -> list[tuple[str, str]]:
+    """(mark, text) for each criterion that has a rule."""
+    rules = run.case.scorecard.criteria if run.case.scorecard else []
+    return [(_MARKS[run.trace.status == "ok" and _is_met(one, run)], one.text) for one in rules]
+
+
+def _not_measured(run: Evidence) -> Score:
+    scores = (measure(run) for measure in _PARTS.values())
+    return next(score for score in scores if score is not None and not score.measured)
 
 
 def _is_met(criterion: Criterion, run: Evidence) -> bool | None:
@@ -131,7 +158,7 @@ def comprehensive(run: Evidence) -> Score | None:
     if not parts:
         return None
     if not all(score.measured for _, _, score in parts):
-        return CALLS_UNSEEN
+        return _not_measured(run)
     earned = fsum(weight * score.value for _, weight, score in parts)
     value = earned / fsum(weight for _, weight, _ in parts)
     reason = ", ".join(f"{name} {score.value:.2f} at {weight:g}" for name, weight, score in parts)
