@@ -215,7 +215,9 @@ class _Reader:
 
 
 def _said(message: dict[str, Any]) -> str:
-    return text_of(message.get("content") or message.get("parts") or message.get("refusal"))
+    return text_of(
+        next(filter(None, map(message.get, ("content", "parts", "refusal", "text"))), "")
+    )
 
 
 def _is_user_turn(message: dict[str, Any]) -> bool:

@@ -13,6 +13,8 @@ from evaluation.importers.records import (
     without_gaps,
 )
 from evaluation.messages import (
+    Conversation,
+    ToolResult,
     as_object,
     first_of,
     is_message,
@@ -22,6 +24,7 @@ from evaluation.messages import (
     text_of,
     tool_results,
 )
+from evaluation.scorers.gaps import UNSEEN_REPLIES
 from evaluation.spans.payloads import Message, messages_in
 from evaluation.wording import counted, quoted
 
@@ -87,7 +90,10 @@ def _run(record: Record) -> tuple[Run, _Steps]:
     turns = conversation.user_turns
     # With part of the conversation kept on the server, calls may have been made out of sight.
     partial = any(first_of(side, "previous_response_id") for side in (request, response))
-    partial = partial or any(any(tool_results(message)) for message in messages)
+    results = [result for message in messages for result in tool_results(message)]
+    partial = (
+        partial or len(results) > len(conversation.calls) or _lacks_a_call(results, conversation)
+    )
     seen = conversation.calls or (conversation.replies and not partial)
     error = _error(response)
     system = text_of(first_of(request, "system", "instructions") or response.get("instructions"))
@@ -96,6 +102,7 @@ def _run(record: Record) -> tuple[Run, _Steps]:
         status=status_of(error),
         error=error,
         tool_calls=conversation.calls if seen else None,
+        metadata={UNSEEN_REPLIES: 1} if seen and partial else None,
         answer=conversation.answer,
         usage=usage_of(_usages(messages, response, conversation.replies)),
         agent_config=without_gaps(
@@ -110,6 +117,11 @@ def _run(record: Record) -> tuple[Run, _Steps]:
     awaited = steps[-1][0] if steps and not steps[-1][1] and _reply(response) else None
     run = Run(record.where, trace, labels=[value, request, response])
     return run, _Steps([step for step, has_result in steps if has_result], awaited)
+
+
+def _lacks_a_call(results: list[ToolResult], conversation: Conversation) -> bool:
+    ids = conversation.call_ids
+    return all(ids) and any(result.call_id and result.call_id not in ids for result in results)
 
 
 def _transcript(request: dict[str, Any], where: str) -> list[Message]:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from evaluation.messages import as_object, first_of, objects_in
+from evaluation.spans.payloads import decoded
 from evaluation.spans.span import Event, Span
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
@@ -77,6 +78,7 @@ def _span(raw: dict[str, Any], shared: dict[str, Any]) -> Span:
     if isinstance(raw.get("span_kind"), str):  # Phoenix moves this out of the attributes.
         own.setdefault("openinference.span.kind", raw["span_kind"])
     events = [_event(e) for e in objects_in(first_of(raw, "events", "span_events", "logs"))]
+    own = _kind_by_output(events) | own
     references = objects_in(raw.get("references"))
     parent = first_of(raw, *_PARENT_IDS) or (references[0].get("spanID") if references else None)
     start, end = _times(raw)
@@ -98,8 +100,24 @@ def _event(raw: dict[str, Any]) -> Event:
     name = first_of(raw, "name", "event_name") or first_of(attributes, "event", "event.name")
     for side in ("input", "output"):
         if messages := objects_in(as_object(as_object(raw.get("body")).get(side)).get("messages")):
-            attributes[f"gen_ai.{side}.messages"] = list(map(_from_body, messages))
+            said = list(map(_from_body, messages))
+            if len(said) == 1 and str(name).startswith("openinference."):
+                attributes[f"{side}.value"] = said[0].get("content")
+            else:
+                attributes[f"gen_ai.{side}.messages"] = said
     return Event(str(name or ""), attributes)
+
+
+def _kind_by_output(events: list[Event]) -> dict[str, Any]:
+    """AWS's log records of LangChain's spans lose their kind and name, but not their output."""
+    for event in events:
+        output = as_object(decoded(event.attributes.get("output.value")))
+        output = as_object(output.get("data")) or output
+        if "generations" in output:
+            return {"openinference.span.kind": "LLM"}
+        if "tool_call_id" in output and output.get("name"):
+            return {"openinference.span.kind": "TOOL", "tool.name": output["name"]}
+    return {}
 
 
 def _from_body(message: dict[str, Any]) -> dict[str, Any]:
@@ -159,10 +177,10 @@ def _hex(given: Any, digits: int) -> str:
     if re.fullmatch(r"(0x)?[0-9a-fA-F]+", text):
         return text.removeprefix("0x").lower().zfill(digits)
     try:
-        decoded = base64.b64decode(text, validate=True).hex()
+        unpacked = base64.b64decode(text, validate=True).hex()
     except (binascii.Error, ValueError):
         return text
-    return decoded if len(decoded) == digits else text
+    return unpacked if len(unpacked) == digits else text
 
 
 def _times(raw: dict[str, Any]) -> tuple[int, int]:

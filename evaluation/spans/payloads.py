@@ -16,6 +16,7 @@ from evaluation.messages import (
     text_of,
 )
 from evaluation.plain import plain
+from evaluation.spans.printed import printed_call, printed_content
 
 Message = dict[str, Any]
 
@@ -84,7 +85,7 @@ def messages_in(payload: Any, role: str, depth: int = 0) -> list[Message]:
     """The chat messages in a request, a response or a state. `role` is for those that name none."""
     value = decoded(payload)
     if isinstance(value, str):
-        return [{"role": role, "content": value}] if value else []
+        return [{"role": role, "content": printed_content(value)}] if value else []
     if depth > _MAX_DEPTH:
         return []
     if isinstance(value, list):
@@ -92,10 +93,19 @@ def messages_in(payload: Any, role: str, depth: int = 0) -> list[Message]:
             return [{"role": role, "content": value}]
         if len(value) == 2 and value[0] in ("user", "human", "system", "assistant", "ai"):
             return [{"role": value[0], "content": value[1]}]
+        if role == "assistant" and not depth and _is_list_of_words(value):
+            text = payload if isinstance(payload, str) else json.dumps(value, ensure_ascii=False)
+            return [{"role": role, "content": text}]
         if value and all("toolName" in as_object(item) for item in value):
             return [{"role": role, "tool_calls": value}]
         return [found for item in value for found in messages_in(item, role, depth + 1)]
     return _messages_of(value, role, depth + 1) if isinstance(value, dict) else []
+
+
+def _is_list_of_words(value: Any) -> bool:
+    """An answer that is a list, or the pieces of a stream: its last item is not the answer."""
+    items = value if isinstance(value, list) else []
+    return len(items) > 1 and all(isinstance(decoded(item), str) for item in items)
 
 
 def _messages_of(value: dict[str, Any], role: str, depth: int) -> list[Message]:
@@ -121,6 +131,8 @@ def _unserialised(value: dict[str, Any]) -> dict[str, Any]:
     if "lc" in value and isinstance(value.get("id"), list) and value["id"]:
         role = _LANGCHAIN_ROLES.get(str(value["id"][-1]).partition("Message")[0])
         return as_object(value.get("kwargs")) | ({"role": role} if role else {})
+    if value.keys() == {"kwargs"} and is_message(value["kwargs"]):
+        return as_object(value["kwargs"])
     if value.keys() == {"type", "data"}:
         return {**as_object(value["data"]), "type": value["type"]}
     return value
@@ -134,7 +146,19 @@ def _with_blocks(message: Message) -> Message:
         message["content"] = blocks
     if "tool_calls" in message:
         message["tool_calls"] = decoded(message["tool_calls"])
+    if role_of(message) != "assistant":
+        return message
+    if (calls := objects_in(blocks)) and all(map(_is_function_call, calls)):
+        return message | {"content": None, "tool_calls": calls}
+    for key in ("content", "parts"):
+        if isinstance(message.get(key), list):
+            message[key] = [printed_call(text_of(block)) or block for block in message[key]]
     return message
+
+
+def _is_function_call(entry: dict[str, Any]) -> bool:
+    function = as_object(entry.get("function"))
+    return "id" in entry and {"name", "arguments"} <= function.keys()
 
 
 def prompt_in(payload: Any, depth: int = 0) -> str:
@@ -153,6 +177,8 @@ def prompt_in(payload: Any, depth: int = 0) -> str:
 
 def answer_in(payload: Any, depth: int = 0) -> str:
     value = decoded(payload)
+    if _is_list_of_words(value):
+        return ""
     messages = messages_in(value, "assistant")
     if messages and role_of(messages[-1]) == "assistant":
         return read_conversation(messages).answer

@@ -64,7 +64,13 @@ class Reply:
 
     @property
     def tokens(self) -> tuple[int, int] | None:
-        return next(filter(None, map(conventions.tokens_of, self.spans)), None)
+        """The fullest count: an outer span's may be a guess, or the sum of those inside it."""
+        levels: dict[str, tuple[int, int]] = {}
+        for span in self.spans:
+            if count := conventions.tokens_of(span):
+                read, wrote = levels.get(span.parent_id, (0, 0))
+                levels[span.parent_id] = read + count[0], wrote + count[1]
+        return max(levels.values(), key=sum, default=None)
 
     @property
     def model(self) -> str | None:

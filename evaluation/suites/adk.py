@@ -36,9 +36,15 @@ class _Event(Struct):
     content: _Content | None = None
 
 
-class _Steps(Struct):
+class _Steps(Struct, forbid_unknown_fields=True):
+    """Calls under a key that is not known here would read as "no call is allowed"."""
+
     tool_uses: list[_Call] | None = None
     invocation_events: list[_Event] | None = None
+    parts: list[_Part] | None = None
+    role: Any = None
+    tool_responses: Any = None
+    intermediate_responses: Any = None
 
 
 class _RubricContent(Struct):
@@ -52,12 +58,14 @@ class _Rubric(Struct):
 class _Invocation(Struct):
     user_content: _Content
     final_response: _Content | None = None
+    agent_content: _Content | None = None
     intermediate_data: _Steps | None = None
     rubrics: list[_Rubric] | None = None
 
 
 class _EvalCase(Struct):
     eval_id: Name | int | None = None
+    case_id: Name | int | None = None
     conversation: list[_Invocation] | None = None
     session_input: dict[str, Any] | None = None
     final_session_state: dict[str, Any] | None = None
@@ -136,7 +144,7 @@ def _add_new(into: Conversion, place: Place, case: _EvalCase) -> None:
         into,
         place,
         list(map(_new_turn, conversation)),
-        id=case.eval_id,
+        id=case.case_id if case.eval_id is None else case.eval_id,
         end_state=as_pattern(case.final_session_state) or None,
         criteria=rubrics or None,
     )
@@ -148,10 +156,10 @@ def _new_turn(turn: _Invocation) -> _Turn:
         replies = [event.content.parts for event in data.invocation_events or () if event.content]
         steps = [[call] for call in data.tool_uses or ()] or [
             calls
-            for parts in replies
+            for parts in (*replies, data.parts)
             if (calls := [part.function_call for part in parts or () if part.function_call])
         ]
-    return _Turn(_text(turn.user_content), steps, _text(turn.final_response))
+    return _Turn(_text(turn.user_content), steps, _text(turn.final_response or turn.agent_content))
 
 
 def _old_turn(turn: _OldTurn) -> _Turn:
