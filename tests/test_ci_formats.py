@@ -58,6 +58,11 @@ def test_junit_is_red_when_the_run_is_unusable():
     assert outcomes(gated(suite, [trace("a"), trace("b")], down))["a"] == "failure"
 
 
+def test_junit_does_not_pass_a_run_of_another_input():
+    report = gated(needs_lookup("a"), [trace("a", "look", input="an older wording")])
+    assert outcomes(report) == {"[gate]": "error", "a": "error"}
+
+
 def test_junit_gate_follows_strict():
     report = gated(needs_lookup("a"), [trace("a")], [trace("a", "look")])
     assert report.verdict == "inconclusive"

@@ -50,6 +50,9 @@ def _add_gate(test: Element, report: Report, strict: bool) -> None:
 
 def _add_outcome(test: Element, sides: Sides) -> None:
     before, after = sides
+    if any(run.input_changed for run in after):
+        _add(test, "error", "Not measured: the case's input has changed since this run", [])
+        return
     failed = [run for run in after if not run.passed]
     if not failed:
         return
