@@ -205,3 +205,18 @@ def test_budgets_are_graded_and_unmeasured_without_their_figures():
     assert run.reasons["latency_budget"] == "8 s, on a budget of 2"
     assert gated(priced, [trace()]).verdict == "unusable"
     assert "prices" in gated(suite_of(limited), [spent]).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("gap", "unmeasured"),
+    [
+        ({"unseen_arguments": ["look"]}, set()),
+        ({"unseen_arguments": ["send"]}, {"leaks", "injection", "blocklist"}),
+        ({"unseen_replies": 1}, {"leaks", "injection", "blocklist", "tool_f1"}),
+    ],
+)
+def test_what_was_sent_out_unseen_passes_no_check(gap, unmeasured):
+    contract = {"required_calls": ["look", "send"], "checks": EVERYTHING | {"multi_tool_f1": False}}
+    contract["checks"]["outbound_tools"] = ["send"]
+    run = scored(contract, "look", "send", metadata=gap)
+    assert {name for name in NAMES & set(run.unmeasured) if "budget" not in name} == unmeasured

@@ -12,10 +12,10 @@ from opentelemetry.propagate import extract
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
 
-from evaluation import capture_suite, read_traces
+from evaluation import capture_suite, read_traces, score_run
 from evaluation.agents.http import HttpAgent
 from evaluation.files.http_options import HttpOptions, TraceLookup
-from tests.builders import case, suite_of
+from tests.builders import call, case, suite_of
 from tests.chat_server import Reply, completion, made, run_against, serving, started
 
 TRACE, OTHER = "ab" * 16, "cd" * 16
@@ -90,6 +90,21 @@ def test_a_trace_that_cannot_be_had_is_not_the_agents_failure(stored, fault):
 def test_a_trace_without_model_or_tool_spans_shows_nothing():
     trace, _ = looked_up(export(ROOT))
     assert (trace.status, trace.tool_calls) == ("ok", None)
+
+
+def test_arguments_that_a_span_lacks_pass_no_check():
+    trace, _ = looked_up(export(ROOT, span(2, 1, TOOL), span(3, 1, TOOL)))
+    wanted = case(input="hi", forbidden_calls=[call("find", q="theirs")], max_repeats=1)
+    run = score_run(suite_of(wanted).cases[0], trace)
+    assert (run.unmeasured, run.duplicate_calls) == (("forbidden_calls",), 0)
+
+
+def test_a_span_without_arguments_is_the_call_that_the_reply_showed():
+    reply = completion("Hi", trace_id=TRACE, tool_invocations=[call("find", q="mine")])
+    hidden = span(3, 1, TOOL | {"gen_ai.tool.name": "wipe"})
+    trace, _ = looked_up(export(ROOT, span(2, 1, TOOL), hidden), reply=reply)
+    assert made(trace) == [("find", {"q": "mine"}), ("wipe", None)]
+    assert trace.metadata["unseen_arguments"] == ["wipe"]
 
 
 def each_run_has_its_own_call(agent, out, name, key):

@@ -117,6 +117,18 @@ def test_every_field_that_can_hold_text_is_masked():
     assert ANN not in repr(redact_trace(as_trace(trace(**holders))))
 
 
+def test_a_span_id_that_reads_like_a_card_is_kept():
+    spans = [{"trace_id": "ab" * 16, "span_id": "4111111111111111"}]
+    masked = redact_trace(as_trace(RUN | {"metadata": {"spans": spans}}))
+    assert (masked.metadata["spans"], masked.answer[-9:]) == (spans, "[CARD_1].")
+
+
+def test_masking_does_not_excuse_calls_that_were_not_recorded():
+    wanted = contract(forbidden_calls=[call("send", to="eve@example.com")])
+    masked = redact_trace(as_trace(RUN | {"metadata": {"unseen_replies": 1}}), wanted)
+    assert score_run(wanted, masked).unmeasured == ("forbidden_calls",)
+
+
 def test_a_mask_is_never_given_as_the_cause_of_a_failure():
     wanted = contract(required_calls=[call("send", to=ANN, subject="bye")])
     (cause,) = score_run(wanted, redact_trace(as_trace(RUN), wanted)).causes[:1]

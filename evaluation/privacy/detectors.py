@@ -212,6 +212,7 @@ _KEYS: tuple[tuple[str, str, Callable[[str], object]], ...] = (
         lambda text: bool(re.fullmatch(_PHONE, text)) and _is_phone(text),
     ),
 )
+_SPAN_ID_KEY = re.compile(r"(?i)span[_.]?id$")
 
 
 @cache
@@ -221,6 +222,8 @@ def _compiled() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
 
 def find(text: str, key: str | None = None) -> list[Finding]:
     """What the text holds, in order and without overlaps. `key` is the JSON key that held it."""
+    if key and _SPAN_ID_KEY.search(key) and re.fullmatch(r"\d{16}", text):
+        return []  # Sixteen hex digits can all be decimal, and pass for a card.
     found = _ibans(text)
     shape = text.lower().translate(_ZEROED)
     kinds = {kind for kind, hints in _HINTS.items() if any(hint in shape for hint in hints)}

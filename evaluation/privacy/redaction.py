@@ -8,6 +8,7 @@ from evaluation.privacy.masks import Redaction, redaction_of
 from evaluation.privacy.redactor import Redactor
 from evaluation.privacy.search import Supplied
 from evaluation.scorers import BUILT_IN, Evidence
+from evaluation.scorers.gaps import heeding_gaps
 from evaluation.scorers.masked import contract_check, in_doubt
 from evaluation.traces import Trace, input_check
 
@@ -49,7 +50,7 @@ def _first_record(case: Case, clear: Trace, masked: Trace) -> Redaction:
     if clear.input and clear.input != masked.input:
         record.input_check = input_check(clear.input)
     before, after = Evidence(case, clear), Evidence(case, masked)
-    for scorer in BUILT_IN:
+    for scorer in heeding_gaps(before, list(BUILT_IN)):
         score = scorer.measure(before)
         if score and score.measured and in_doubt(scorer, after):
             record.scores[scorer.name] = score.value

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from evaluation.contracts import Checks
 from evaluation.scorers.answer import mentions
 from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence
+from evaluation.scorers.gaps import UNSEEN_REPLIES
 from evaluation.scorers.pairing import is_optional
 from evaluation.scores import PERFECT, Score
 from evaluation.wording import listed, quoted
@@ -21,7 +22,7 @@ _PHRASE_WORDS, _LOOP_SHARE = 4, 0.6
 
 
 def tool_f1(run: Evidence, _checks: Checks) -> Score:
-    if run.calls is None:
+    if run.calls is None or (run.trace.metadata or {}).get(UNSEEN_REPLIES):
         return CALLS_UNSEEN
     wanted = {entry.name for entry in run.case.required_calls or ()}
     chosen = {c.name for c in run.calls if c.name in wanted or not is_optional(run.case, c)}

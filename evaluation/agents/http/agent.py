@@ -13,6 +13,8 @@ from evaluation.errors import AgentError, EvalError, InfraError
 from evaluation.files.http_options import HttpOptions
 from evaluation.models.http import Secrets, header_secrets
 from evaluation.plain import plain
+from evaluation.privacy.masks import KEY_IN_ANSWER, KEY_IN_CALLS
+from evaluation.scorers.gaps import UNSEEN_ARGUMENTS
 from evaluation.traces import Approval, ToolCall
 
 _DECISION = re.compile(r"\W*(?:(?P<yes>yes|y|approved?)|no|n|reject(ed)?|deny)(?![\w/-])", re.I)
@@ -96,6 +98,8 @@ class _Run:
         finally:
             self._note_calls()
         self.seen.answer = self.agent.secrets.mask(exchange.answer)
+        if self.seen.answer != exchange.answer:
+            self.seen.metadata[KEY_IN_ANSWER] = True
         self.messages.append({"role": "assistant", "content": exchange.answer})
         if self.agent.store and context:
             self._look_up(self.agent.store, context, exchange)
@@ -144,6 +148,10 @@ class _Run:
         so_far = Observation()
         for exchange in self.exchanges:
             so_far.add_calls([self._masked(call) for call in exchange.calls()])
+        if bare := {call.name for call in so_far.tool_calls or () if call.args is None}:
+            self.seen.metadata[UNSEEN_ARGUMENTS] = sorted(bare)
+        else:  # A later account may have given them.
+            self.seen.metadata.pop(UNSEEN_ARGUMENTS, None)
         sights = {exchange.sight for exchange in self.exchanges}
         shows_calls = self.agent.options.shows_calls
         if self.agent.store:
@@ -160,7 +168,11 @@ class _Run:
         ]
 
     def _masked(self, call: ToolCall) -> ToolCall:
-        name, args, result, error = map(self._mask, (call.name, call.args, call.result, call.error))
+        name, result, error = map(self._mask, (call.name, call.result, call.error))
+        clear, metadata = plain(call.args), self.seen.metadata
+        args = self.agent.secrets.mask_all(clear)
+        if args != clear:
+            metadata[KEY_IN_CALLS] = sorted({name, *metadata.get(KEY_IN_CALLS, ())})
         return ToolCall(name, args, call.turn, result, error)
 
     def _mask(self, value: Any) -> Any:
@@ -170,5 +182,7 @@ class _Run:
 def _body_secrets(value: Any, name: str = "") -> list[str]:
     if isinstance(value, dict):
         return [key for field, item in value.items() for key in _body_secrets(item, field)]
+    if isinstance(value, list):
+        return [key for item in value for key in _body_secrets(item, name)]
     named_as_key = re.search(r"(key|token|secret|password)$", name, re.IGNORECASE)
     return [*header_secrets({name: value})] if named_as_key and isinstance(value, str) else []

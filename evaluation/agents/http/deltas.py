@@ -5,6 +5,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from evaluation.matching import identity
 from evaluation.messages import result_of, text_of, tool_call
 from evaluation.plain import plain
@@ -160,6 +162,7 @@ def merged(calls: list[ToolCall], retold: list[ToolCall]) -> list[ToolCall]:
     """Two accounts of the same work as one, in which each call stands once."""
     if not (calls and retold):
         return calls or retold
+    calls, retold = _filled_in(calls, retold), _filled_in(retold, calls)
     twins: dict[Hashable, list[ToolCall]] = {}
     for call in retold:
         twins.setdefault(_key(call), []).append(call)
@@ -169,6 +172,21 @@ def merged(calls: list[ToolCall], retold: list[ToolCall]) -> list[ToolCall]:
         result = twin.result if call.result is None else call.result
         together.append(ToolCall(call.name, call.args, call.turn, result, call.error or twin.error))
     return together + without(retold, calls)
+
+
+def _filled_in(calls: list[ToolCall], others: list[ToolCall]) -> list[ToolCall]:
+    """A call told without its arguments is the next of its name that `calls` does not yet hold."""
+    if all(call.args is not None for call in calls):
+        return calls
+    spare: dict[str, list[Any]] = {}
+    for other in without([other for other in others if other.args is not None], calls):
+        spare.setdefault(other.name, []).append(other.args)
+    return [
+        replace(call, args=spare[call.name].pop(0))
+        if call.args is None and spare.get(call.name)
+        else call
+        for call in calls
+    ]
 
 
 def without(calls: list[ToolCall], others: list[ToolCall] | list[Approval]) -> list[ToolCall]:

@@ -5,7 +5,15 @@ from typing import Any, Literal
 
 from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
 from evaluation.agents.protocol import Observation
-from evaluation.messages import latest_exchange, read_conversation, role_of, text_of, tool_call
+from evaluation.messages import (
+    as_object,
+    latest_exchange,
+    objects_in,
+    read_conversation,
+    role_of,
+    text_of,
+    tool_call,
+)
 from evaluation.plain import plain
 from evaluation.scorers.calls import read_args
 from evaluation.traces import Approval, ToolCall
@@ -13,6 +21,7 @@ from evaluation.traces import Approval, ToolCall
 PAUSED = "pending_approval"
 
 _USUAL_KEYS = frozenset({"choices", "created", "id", "model", "object", "system_fingerprint"})
+_ARGUMENT_KEYS = frozenset({"args", "arguments", "input", "tool_args", "tool_input"})
 _ANSWER_KEYS = ("answer", "response", "output", "content")
 
 
@@ -62,7 +71,7 @@ class Exchange:
         """Note one streamed event. Says whether it brought a call or a result."""
         self.sight = self.sight or "likely"
         choice = _first_choice(event)
-        delta = _mapping(choice.get("delta"))
+        delta = as_object(choice.get("delta"))
         known = len(self._log.drafts)
         is_result = "role" in delta and role_of(delta) == "tool"
         if is_result:
@@ -70,7 +79,7 @@ class Exchange:
             self._text_is_old, self.finish_reason = True, None
         elif delta:
             self._take_delta(delta)
-        elif message := _mapping(choice.get("message")):
+        elif message := as_object(choice.get("message")):
             self._take_message(message)
         if is_new := len(self._log.drafts) > known:
             self.sight = "shown"
@@ -80,8 +89,8 @@ class Exchange:
     def take_body(self, body: dict[str, Any]) -> bool:
         """Note a whole reply. Says whether it is a chat reply at all."""
         choice = _first_choice(body)
-        message = _mapping(choice.get("message")) or _mapping(body.get("message"))
-        messages = _mappings(body.get("messages"))
+        message = as_object(choice.get("message")) or as_object(body.get("message"))
+        messages = objects_in(body.get("messages"))
         keys = [key for key in _ANSWER_KEYS if isinstance(body.get(key), str)]
         if message:
             self._take_message(message)
@@ -103,8 +112,7 @@ class Exchange:
 
     def take_traced(self, calls: list[ToolCall] | None) -> None:
         """Note what a trace store holds. `None` is a trace that cannot show the calls."""
-        # Spans that record no arguments would count a call that the reply showed a second time.
-        if calls is None or (self.sight == "shown" and any(call.args is None for call in calls)):
+        if calls is None:
             return
         so_far = Observation(tool_calls=without(self.traced, calls))  # A paused call starts again.
         so_far.add_calls(calls)
@@ -149,11 +157,11 @@ class Exchange:
             self.finish_reason = reason
             self._text_is_old |= reason == "tool_calls"
             self._log.end_turn()
-        if usage := _mapping(reply.get("usage")):
+        if usage := as_object(reply.get("usage")):
             self.usage = _count(usage, "prompt", "input"), _count(usage, "completion", "output")
-        context = reply.get("context") or _mapping(choice.get("message")).get("context")
+        context = reply.get("context") or as_object(choice.get("message")).get("context")
         if context:
-            self._take_history(_mappings(context), complete=True)
+            self._take_history(objects_in(context), complete=True)
         tools = "tools" if reply.get("object") == "mcp.tool_usage" else "tool_calls"
         lists = [reply[k] for k in ("tool_invocations", tools) if isinstance(reply.get(k), list)]
         if lists:
@@ -170,7 +178,7 @@ class Exchange:
         return conversation.answer
 
     def _take_langflow(self, message: dict[str, Any]) -> None:
-        message = _mapping(message.get("data")) | {k: v for k, v in message.items() if v}
+        message = as_object(message.get("data")) | {k: v for k, v in message.items() if v}
         self._pieces = [text_of(message.get("text"))]
         self.sight = "likely"
         if blocks := list(_tool_blocks(message.get("content_blocks"))):
@@ -178,7 +186,11 @@ class Exchange:
 
     def _list(self, entries: list[Any]) -> None:
         self.sight = "shown"
-        self._listed += [_listed_call(entry) for entry in entries]
+        for entry in entries:
+            call, told = _listed_call(entry), as_object(entry)
+            if _ARGUMENT_KEYS.isdisjoint(as_object(told.get("function")) or told):
+                call.args = None  # Left out, which is not the same as none.
+            self._listed.append(call)
 
 
 def _listed_call(entry: Any) -> ToolCall:
@@ -195,21 +207,21 @@ def _listed_call(entry: Any) -> ToolCall:
 
 
 def _requested_calls(request: dict[str, Any]) -> list[ToolCall]:
-    entries = _mappings(request.get("action_requests") or request.get("tool_calls")) or [request]
+    entries = objects_in(request.get("action_requests") or request.get("tool_calls")) or [request]
     return [call for call in map(_listed_call, entries) if call.name]
 
 
 def _langflow_message(body: dict[str, Any]) -> dict[str, Any]:
     messages = (
-        _mapping(_mapping(output.get("results")).get("message"))
-        for run in _mappings(body.get("outputs"))
-        for output in _mappings(run.get("outputs"))
+        as_object(as_object(output.get("results")).get("message"))
+        for run in objects_in(body.get("outputs"))
+        for output in objects_in(run.get("outputs"))
     )
     return next(filter(None, messages), {})
 
 
 def _tool_blocks(blocks: Any) -> Iterator[dict[str, Any]]:
-    for block in _mappings(blocks):
+    for block in objects_in(blocks):
         if block.get("type") == "tool_use":
             yield block
         else:
@@ -217,8 +229,8 @@ def _tool_blocks(blocks: Any) -> Iterator[dict[str, Any]]:
 
 
 def _call_entries(message: dict[str, Any]) -> list[dict[str, Any]]:
-    old_form = _mapping(message.get("function_call"))
-    return _mappings(message.get("tool_calls")) or ([old_form] if old_form else [])
+    old_form = as_object(message.get("function_call"))
+    return objects_in(message.get("tool_calls")) or ([old_form] if old_form else [])
 
 
 def _first_choice(reply: dict[str, Any]) -> dict[str, Any]:
@@ -232,11 +244,3 @@ def _first_choice(reply: dict[str, Any]) -> dict[str, Any]:
 def _count(usage: dict[str, Any], *names: str) -> int | None:
     counts = (usage.get(f"{name}_tokens") for name in names)
     return next((count for count in counts if type(count) is int and 0 <= count < 2**40), None)
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _mappings(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
