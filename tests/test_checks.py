@@ -220,3 +220,11 @@ def test_what_was_sent_out_unseen_passes_no_check(gap, unmeasured):
     contract["checks"]["outbound_tools"] = ["send"]
     run = scored(contract, "look", "send", metadata=gap)
     assert {name for name in NAMES & set(run.unmeasured) if "budget" not in name} == unmeasured
+
+
+def test_approval_and_f1_do_not_guess_at_unseen_arguments():
+    pay = call("pay", amount=5)
+    contract = {"needs_approval": [pay], "required_calls": [], "optional_calls": [pay]}
+    seen = {"approvals": [pay], "metadata": {"unseen_arguments": ["pay"]}}
+    run = scored(contract | {"checks": {"tool_f1": True}}, "pay", **seen)
+    assert {"needs_approval", "tool_f1"} <= set(run.unmeasured)

@@ -13,6 +13,9 @@ _READ_ARGUMENTS_OF = {
     "required_calls": ("required_calls",),
     "forbidden_calls": ("forbidden_calls",),
     "efficiency": ("optional_calls",),
+    "tool_f1": ("optional_calls",),
+    "multi_tool_f1": ("optional_calls",),
+    "needs_approval": ("needs_approval",),
 }
 _NEED_EVERY_CALL = ("forbidden_calls", "tool_budget", "efficiency")
 _NEED_THE_MISSING_CALL = ("required_calls", "order")
