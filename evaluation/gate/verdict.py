@@ -11,7 +11,7 @@ from evaluation.grading.rubric import suite_rubric
 from evaluation.results import Report
 from evaluation.scores import ScoredTraces
 from evaluation.selection import select_cases
-from evaluation.wording import clipped, listed
+from evaluation.wording import clipped, counted, listed
 
 
 def apply_gate(
@@ -44,12 +44,13 @@ def apply_gate(
         return report
 
     report.summary = summarise(suite, candidate)
-    bounds = list(rules.bounds(suite.gate, report.summary, suite_rubric(suite)))
+    bounds = list(rules.bounds(suite, candidate, report.summary, suite_rubric(suite)))
     report.problems += [str(bound) for bound in bounds if bound.value is None]
     if report.problems:
         return report
 
     report.problems += [str(bound) for bound in bounds if bound.is_missed]
+    report.notes += [str(bound) for bound in bounds if bound.caveat and not bound.is_missed]
     if baseline is None or _is_same_run(baseline, candidate):
         if baseline:
             report.notes.append("The baseline is this very run. Capture again to compare.")
@@ -85,6 +86,10 @@ def _notes(suite: Suite, candidate: ScoredTraces) -> Iterator[str]:
             f"{listed([clipped(text, 60) for text in prose])}. To grade them, run "
             "evallab judge, then add --judgements."
         )
+    unchecked = [run for run in candidate.runs if "outcome" not in run.scores]
+    crashes = sum(run.status == "agent_error" for run in unchecked)
+    if crashes and len(unchecked) < len(candidate.runs):
+        yield f"The mean of outcome leaves out {counted(crashes, 'unfinished run')} without one."
     if candidate.unknown_cases:
         unknown = sorted(candidate.unknown_cases)
         yield f"Not scored, as the suite lacks them ({len(unknown)}): {listed(unknown)}."
