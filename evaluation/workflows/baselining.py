@@ -33,6 +33,12 @@ def cut_baseline(
     watch: Sequence[str] = (),
 ) -> Cut:
     """Copy a usable run to `out`. Without a suite, only what the traces alone show is checked."""
+    for path in traces:
+        if path.exists() and not path.is_file() and not path.is_dir():
+            raise EvalError(
+                f"{path} can be read only once, and a baseline is checked before it is copied. "
+                "Save the run as a file, and name that."
+            )
     if suite is None:
         ids = dict.fromkeys(trace.case_id for trace in read_traces(traces))
         inputs = {trace.case_id: trace.input for trace in read_traces(traces) if trace.input}
