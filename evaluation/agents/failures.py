@@ -1,10 +1,14 @@
 """Tells the infrastructure's failures from the agent's own."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from evaluation.errors import AgentError, InfraError
 
-# By name, so that no SDK has to be imported: httpx, requests, aiohttp, OpenAI, Anthropic, Strands.
+# In a run's metadata for as long as the agent is waiting out a rate limit.
+THROTTLED = "throttled"
+
+# By name, so that no SDK has to be imported: HTTP clients, model providers' SDKs, Strands.
 _OUTAGES = frozenset(
     {
         "APIConnectionError",
@@ -13,10 +17,12 @@ _OUTAGES = frozenset(
         "EndpointConnectionError",
         "IncompleteRead",
         "ModelThrottledException",
+        "NoCredentialsError",
         "RateLimitError",
         "Timeout",
         "TransportError",
         "URLError",
+        "gaierror",
     }
 )
 _REFUSED_ACCESS = frozenset({401, 402, 403, 404, 407})
@@ -43,9 +49,13 @@ def as_infra_error(error: BaseException) -> InfraError | None:
 
 
 def explain(error: BaseException) -> str:
+    try:
+        message = str(error)
+    except Exception:  # An agent's own exception may fail even at this.
+        message = ""
     if isinstance(error, AgentError | InfraError):
-        return str(error)
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+        return message
+    return f"{type(error).__name__}: {message}".removesuffix(": ")
 
 
 def _causes(error: BaseException, depth: int = 0) -> Iterator[BaseException]:
@@ -57,9 +67,13 @@ def _causes(error: BaseException, depth: int = 0) -> Iterator[BaseException]:
 
 
 def _http_status(error: BaseException) -> int | None:
-    for holder in (error, getattr(error, "response", None)):
-        for name in ("status_code", "status"):
-            status = getattr(holder, name, None)
-            if isinstance(status, int):
-                return status
+    with suppress(Exception):  # A foreign exception's properties may raise anything.
+        response = getattr(error, "response", None)
+        for holder in (error, response):
+            for name in ("status_code", "status"):
+                status = getattr(holder, name, None)
+                if isinstance(status, int):
+                    return status
+        if isinstance(response, dict):  # botocore, and so Bedrock.
+            return int(response["ResponseMetadata"]["HTTPStatusCode"])
     return None

@@ -2,7 +2,7 @@
 
 import inspect
 import platform
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -57,7 +57,7 @@ class FunctionAgent:
                     reply = self.loop.wait_for(reply, request.seconds_left(), request.cancelled)
             finally:
                 seen.answer = ""
-            calls = _record(plain(reply), prompt, seen)
+            calls = _record(_as_json(reply), prompt, seen)
             saw_every_turn &= calls is not None
             seen.add_calls(calls or [])
             if not saw_every_turn:
@@ -70,6 +70,18 @@ class FunctionAgent:
         if self.prompt_keyword:
             return function(**{self.prompt_keyword: prompt}, **named)
         return function(prompt, **named)
+
+
+def _as_json(reply: Any) -> Any:
+    """`<generator object at 0x…>` is no answer, though as text it would pass many a check."""
+    copy = plain(reply)
+    holds_answer = isinstance(reply, dict) and isinstance(copy, dict) and "answer" in reply
+    answer, text = (reply["answer"], copy["answer"]) if holds_answer else (reply, copy)
+    if isinstance(answer, Iterator | AsyncIterator | Awaitable) or text == object.__repr__(answer):
+        raise AgentError(
+            f"the agent's answer is an unread {type(answer).__name__}; it must return {_SHAPES}"
+        )
+    return copy
 
 
 def _record(reply: Any, prompt: str, seen: Observation) -> list[ToolCall] | None:
@@ -96,15 +108,23 @@ def _record_fields(reply: dict[str, Any], seen: Observation) -> list[ToolCall] |
         answer if isinstance(answer, str) else "" if answer is None else quoted(answer, 10**7)
     )
     seen.end_state = reply.get("end_state")
+    usage = _usage(reply.get("usage"))
+    seen.add_usage(usage.input_tokens, usage.output_tokens)
     try:
-        usage = msgspec.convert(reply.get("usage") or {}, Usage)
-        seen.add_usage(usage.input_tokens, usage.output_tokens)
         seen.outcome = _outcome(reply.get("outcome"))
         if entries is None:
             return None
         return [_call(entry) for entry in msgspec.convert(entries, list[dict[str, Any] | str])]
     except ValueError as error:
         raise AgentError(f"the agent's reply cannot be recorded: {error}") from error
+
+
+def _usage(counts: Any) -> Usage:
+    """Counts that cannot be read are unknown. They do not make the run a failure."""
+    try:
+        return msgspec.convert(counts or {}, Usage, strict=False)
+    except ValueError:
+        return Usage()
 
 
 def _outcome(value: Any) -> float | None:

@@ -10,8 +10,13 @@ from typing import Any
 
 from strands import Agent
 from strands.hooks import AfterModelCallEvent, AfterToolsEvent, BeforeModelCallEvent
-from strands.types.exceptions import ContextWindowOverflowException, MaxTokensReachedException
+from strands.types.exceptions import (
+    ContextWindowOverflowException,
+    MaxTokensReachedException,
+    ModelThrottledException,
+)
 
+from evaluation.agents.failures import THROTTLED, explain
 from evaluation.agents.protocol import Observation, Request
 from evaluation.errors import AgentError, EvalError, InfraError
 from evaluation.files.imports import describe_crash
@@ -71,10 +76,12 @@ class StrandsAgent:
         # Groups the spans of a conversation's turns in a trace viewer.
         agent.trace_attributes.setdefault("session.id", request.session_id)
         recorder = _Recorder(agent, seen)
+        kept_state = bool(agent.state.get())
         try:
             asyncio.run(asyncio.wait_for(recorder.converse(request), request.seconds_left()))
         finally:
-            seen.end_state = agent.state.get() or None
+            # An agent that never held any state may keep its world elsewhere, unseen.
+            seen.end_state = agent.state.get() or ({} if kept_state else None)
 
     def _fresh_agent(self, **offered: Any) -> Agent:
         agent = self.factory(**{key: offered[key] for key in offered if key in self.parameters})
@@ -141,8 +148,12 @@ class _Recorder:
         if isinstance(event.exception, ContextWindowOverflowException):
             # Raised from here, before the agent's own manager can cut the history and go on.
             raise self._overflow(looped=self.replies_to_prompt > 0) from event.exception
+        if isinstance(event.exception, ModelThrottledException):
+            # Strands now waits and tries again, perhaps until the run's time is up.
+            self.seen.metadata[THROTTLED] = explain(event.exception)
         if event.stop_response is None:
             return
+        self.seen.metadata.pop(THROTTLED, None)
         message = event.stop_response.message
         usage: Any = message.get("metadata", {}).get("usage", {})
         # Strands reports zeros for a provider that gave no counts.

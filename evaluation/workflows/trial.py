@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evaluation.agents import Agent, Observation, Request
-from evaluation.agents.failures import as_infra_error, explain
+from evaluation.agents.failures import THROTTLED, as_infra_error, explain
 from evaluation.contracts import Case
-from evaluation.errors import AgentError, EvalError
+from evaluation.errors import AgentError, EvalError, InfraError
 from evaluation.plain import plain
 from evaluation.traces import TRACE_FORMAT, Status, ToolCall, Trace, Usage
 
@@ -101,8 +101,12 @@ class Trials:
         worker.start()
         worker.join(self.limits.timeout_s)
         if worker.is_alive():
+            throttled = seen.metadata.get(THROTTLED)
             request.cancelled.set()
-            return seen, AgentError(f"{TIME_LIMIT} of {self.limits.timeout_s:g} s")
+            late = f"{TIME_LIMIT} of {self.limits.timeout_s:g} s"
+            if throttled:
+                return seen, InfraError(f"{late} while rate limited ({throttled})", retryable=False)
+            return seen, AgentError(late)
         return seen, raised[0] if raised else None
 
 
