@@ -120,3 +120,16 @@ def test_expected_calls_in_an_eval_set_never_read_as_no_calls():
     assert (case.id, case.required_calls[0].name, case.max_tool_calls) == ("find", "find", 1)
     with pytest.raises(EvalError, match="tool_calls"):
         eval_set({"tool_calls": [call]})
+
+
+def test_requests_chained_by_the_previous_response_are_one_run(evallab):
+    call = {"type": "function_call", "call_id": "c1", "name": "find", "arguments": '{"id": 7}'}
+    result = {"type": "function_call_output", "call_id": "c1", "output": "a lamp"}
+    usage = {"usage": {"input_tokens": 10, "output_tokens": 2}}
+    first = {"id": "r1", "input": "Find 7", "output": [call], "metadata": {"case_id": "find"}}
+    second = {"previous_response_id": "r1", "input": [result], "output": [asks(text="A lamp.")]}
+    (trace,) = imported(evallab, [first | usage, second | usage])
+    assert (trace["case_id"], trace["input"], trace["answer"]) == ("find", "Find 7", "A lamp.")
+    assert [(call["name"], call["result"]) for call in trace["tool_calls"]] == [("find", "a lamp")]
+    assert trace["usage"] == {"input_tokens": 20, "output_tokens": 4}
+    assert not trace.get("metadata")

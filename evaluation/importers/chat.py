@@ -13,8 +13,6 @@ from evaluation.importers.records import (
     without_gaps,
 )
 from evaluation.messages import (
-    Conversation,
-    ToolResult,
     as_object,
     first_of,
     is_message,
@@ -38,6 +36,15 @@ class _Steps(NamedTuple):
     awaited: str | None
 
 
+class _Exchange(NamedTuple):
+    """A request and its response, after those that its `previous_response_id` leads back to."""
+
+    messages: list[Message]
+    usages: list[Any]
+    labels: list[dict[str, Any]]
+    lacks_start: bool
+
+
 def recognises(value: Any) -> bool:
     if isinstance(value, list):
         return any(map(is_message, value))
@@ -55,7 +62,8 @@ def recognises(value: Any) -> bool:
 
 def read(records: list[Record]) -> Export:
     """A log of every request has a run's beginning again in each of its later requests."""
-    found = [_run(record) for record in records]
+    stored: dict[str, _Exchange] = {}
+    found = [_run(record, stored) for record in records]
     answered: set[str] = set()
     runs: list[Run] = []
     for run, steps in reversed(found):
@@ -82,18 +90,30 @@ def _sides(value: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     return as_object(request.get("body")) or request, as_object(response.get("body")) or response
 
 
-def _run(record: Record) -> tuple[Run, _Steps]:
+def _exchange(value: dict[str, Any], where: str, stored: dict[str, _Exchange]) -> _Exchange:
+    request, response = _sides(value)
+    previous = request.get("previous_response_id") or response.get("previous_response_id")
+    earlier = stored.get(str(previous), _Exchange([], [], [], bool(previous)))
+    own = _transcript(request, where) + _reply(response)
+    exchange = _Exchange(
+        earlier.messages + own,
+        earlier.usages + (_usages(own, response) or [None]),
+        [value, request, response, *earlier.labels],
+        earlier.lacks_start,
+    )
+    if response.get("id"):
+        stored[str(response["id"])] = exchange
+    return exchange
+
+
+def _run(record: Record, stored: dict[str, _Exchange]) -> tuple[Run, _Steps]:
     value = {"messages": record.value} if isinstance(record.value, list) else record.value
     request, response = _sides(value)
-    messages = _transcript(request, record.where) + _reply(response)
+    messages, usages, labels, lacks_start = _exchange(value, record.where, stored)
     conversation = read_conversation(messages)
     turns = conversation.user_turns
     # With part of the conversation kept on the server, calls may have been made out of sight.
-    partial = any(first_of(side, "previous_response_id") for side in (request, response))
-    results = [result for message in messages for result in tool_results(message)]
-    partial = (
-        partial or len(results) > len(conversation.calls) or _lacks_a_call(results, conversation)
-    )
+    partial = lacks_start or _lacks_a_call(messages, conversation.call_ids)
     seen = conversation.calls or (conversation.replies and not partial)
     error = _error(response)
     system = text_of(first_of(request, "system", "instructions") or response.get("instructions"))
@@ -104,7 +124,7 @@ def _run(record: Record) -> tuple[Run, _Steps]:
         tool_calls=conversation.calls if seen else None,
         metadata={UNSEEN_REPLIES: 1} if seen and partial else None,
         answer=conversation.answer,
-        usage=usage_of(_usages(messages, response, conversation.replies)),
+        usage=usage_of(usages),
         agent_config=without_gaps(
             model=request.get("model") or response.get("model"),
             system_prompt=system or conversation.system_prompt,
@@ -115,13 +135,14 @@ def _run(record: Record) -> tuple[Run, _Steps]:
     steps = [(repr((key, turns)), call.result is not None) for key, call in made if key]
     # A whole transcript that stops at a call is a run that got no further.
     awaited = steps[-1][0] if steps and not steps[-1][1] and _reply(response) else None
-    run = Run(record.where, trace, labels=[value, request, response])
+    run = Run(record.where, trace, labels=labels)
     return run, _Steps([step for step, has_result in steps if has_result], awaited)
 
 
-def _lacks_a_call(results: list[ToolResult], conversation: Conversation) -> bool:
-    ids = conversation.call_ids
-    return all(ids) and any(result.call_id and result.call_id not in ids for result in results)
+def _lacks_a_call(messages: list[Message], call_ids: list[Any]) -> bool:
+    answered = [result.call_id for message in messages for result in tool_results(message)]
+    strays = [key for key in answered if key and key not in call_ids]
+    return len(answered) > len(call_ids) or (all(call_ids) and bool(strays))
 
 
 def _transcript(request: dict[str, Any], where: str) -> list[Message]:
@@ -148,8 +169,9 @@ def _reply(response: dict[str, Any]) -> list[Message]:
     return objects_in(choices[:1]) or ([response] if role_of(response) == "assistant" else [])
 
 
-def _usages(messages: list[Message], response: dict[str, Any], replies: int) -> list[Any]:
+def _usages(messages: list[Message], response: dict[str, Any]) -> list[Any]:
     """The last response's count is the run's only if that was the only request."""
+    replies = read_conversation(messages).replies
     if response.get("usage") and (replies <= 1 or _holds_every_reply(response, replies)):
         return [response["usage"]]
     own = [message for message in messages if role_of(message) == "assistant"]
