@@ -129,3 +129,11 @@ def test_a_crash_that_recorded_no_usage_leaves_a_ceiling_usable(ceiling, verdict
     assert (report.verdict, report.summary.tokens_per_run) == (verdict, None)
     assert "is 100 without 1 unfinished run" in str(report.problems + report.notes)
     assert gated(suite, [trace("a"), trace("b", **CRASHED)]).verdict == "unusable"
+
+
+def test_a_new_critical_case_that_makes_a_forbidden_call_is_named_though_not_gated():
+    suite = suite_of(case("new", critical=True, forbidden_calls=["wipe"]), case("old"))
+    report = gated(suite, [trace("new", "wipe"), trace("old")], [trace("old")])
+    assert report.verdict == "pass"
+    assert "the baseline has no such case: new." in report.notes[0]
+    assert not gated(suite, [trace("new"), trace("old")], [trace("old")]).notes

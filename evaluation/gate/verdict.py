@@ -59,6 +59,7 @@ def apply_gate(
         return report
 
     report.gate = compare(suite, shared, candidate)
+    report.notes += _uncompared_dangers(suite, candidate, set(report.gate.new_cases))
     report.problems += rules.regressions(suite, shared, report.gate)
     if report.problems:
         report.verdict, report.gate.repeats_to_settle = "regression", None
@@ -70,6 +71,16 @@ def apply_gate(
 
 def _is_same_run(baseline: ScoredTraces, candidate: ScoredTraces) -> bool:
     return baseline.run_ids == candidate.run_ids and all(candidate.run_ids)
+
+
+def _uncompared_dangers(suite: Suite, candidate: ScoredTraces, new: set[str]) -> Iterator[str]:
+    critical = {case.id for case in suite.cases if case.critical} & new
+    runs = (run for run in candidate.runs if run.case_id in critical)
+    if offending := sorted({run.case_id for run in runs if run.made_forbidden_call}):
+        yield (
+            "Critical, and making a forbidden call, but not gated as the baseline has no such "
+            f"case: {listed(offending)}. A floor of 1 on forbidden_calls gates new cases too."
+        )
 
 
 def _notes(suite: Suite, candidate: ScoredTraces) -> Iterator[str]:
