@@ -133,3 +133,21 @@ def test_requests_chained_by_the_previous_response_are_one_run(evallab):
     assert [(call["name"], call["result"]) for call in trace["tool_calls"]] == [("find", "a lamp")]
     assert trace["usage"] == {"input_tokens": 20, "output_tokens": 4}
     assert not trace.get("metadata")
+
+
+def test_the_events_of_one_execution_are_one_call():
+    def events(number, key):
+        steps = {
+            "start": {"tool.name": "find", "tool.parameters": json.dumps({"id": key})},
+            "success": {"output.value": f"item {key}"},
+            "finish": {},
+        }
+        for offset, (event, content) in enumerate(steps.items()):
+            kind = {"openinference.span.kind": "TOOL", "target": f"tool.shop.find.{event}"}
+            yield span(number + offset, number if offset else None, kind | content, name=event)
+
+    calls = activity(*events(1, 7), *events(4, 8)).calls
+    assert [(call.name, call.args, call.result) for call in calls] == [
+        ("find", {"id": 7}, "item 7"),
+        ("find", {"id": 8}, "item 8"),
+    ]

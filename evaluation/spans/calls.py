@@ -108,18 +108,24 @@ def _executions(tree: Tree, kinds: dict[Span, Kind]) -> list[_Execution]:
     """A client, a server and a framework may each give one execution a span."""
     of_span: dict[Span | None, _Execution] = {}
     by_id: dict[str, _Execution] = {}
+    started: dict[str, _Execution] = {}
     tools = [span for span in tree.spans if kinds[span] == "tool"]
-    for span in sorted(tools, key=lambda span: tree.depth[span]):
+    # Outer spans first, but a tool's events in the order they came.
+    for span in sorted(tools, key=lambda s: 0 if conventions.tool_event(s)[1] else tree.depth[s]):
         ran = _execution(span)
         outer = of_span.get(next((a for a in tree.ancestors(span) if kinds[a] != "other"), None))
         twin = by_id.get(str(ran.call_id)) if ran.call_id else None
         if twin and twin.name == ran.name and twin.span.overlaps(span):
             outer = twin
-        if outer and _is_same(outer, ran):
+        tool, event = conventions.tool_event(span)
+        if event not in ("", "start") and tool in started:
+            started[tool].absorb(ran)
+            of_span[span] = started[tool]
+        elif outer and _is_same(outer, ran):
             outer.absorb(ran)
             of_span[span] = outer
         elif ran.name not in _SUMMARIES:
-            of_span[span] = by_id[str(ran.call_id)] = ran
+            of_span[span] = by_id[str(ran.call_id)] = started[tool] = ran
     return list(dict.fromkeys(of_span[span] for span in tools if span in of_span))
 
 

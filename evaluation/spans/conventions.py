@@ -163,6 +163,13 @@ def tool_name(span: Span) -> str:
     return str(_get(span, *_TOOL_NAMES) or _AROUND_TOOL_NAME.sub("", span.name))
 
 
+def tool_event(span: Span) -> tuple[str, str]:
+    """(tool, event), or blanks. BeeAI gives each event of one execution a span of its own."""
+    target = str(span.attributes.get("target"))
+    found = re.fullmatch(r"(tool\..+)\.(start|retry|success|error|finish)", target)
+    return (found[1], found[2]) if found else ("", "")
+
+
 def call_id(span: Span) -> Any:
     in_events = (e.attributes.get("id") for e in span.events if e.name.startswith("gen_ai."))
     return _get(span, *_CALL_IDS) or next(filter(None, in_events), None)
