@@ -58,8 +58,12 @@ def read_conversation(messages: list[dict[str, Any]]) -> Conversation:
 def latest_exchange(messages: list[dict[str, Any]], prompt: str) -> list[dict[str, Any]]:
     """Without the history that some agents hand back along with their reply to `prompt`."""
     asked = [n for n, message in enumerate(messages) if _is_user_turn(message)]
-    exact = [n for n in asked if _said(messages[n]) == prompt]
-    return messages[(exact or asked)[-1] + 1 :] if asked else messages
+    echoes = [n for n in asked if _said(messages[n]) == prompt]
+    echoes = echoes or [n for n in asked if prompt in _said(messages[n])]  # Put in a template.
+    # Where the agent speaks first and the prompt is nowhere, any user turn is its own nudge.
+    if not asked or (not echoes and role_of(messages[0]) == "assistant"):
+        return messages
+    return messages[(echoes or asked)[-1] + 1 :]
 
 
 def role_of(message: dict[str, Any]) -> str:

@@ -70,12 +70,13 @@ def capture_suite(
         if value is not None and value < 1:
             raise EvalError(f"{name} is {value}, so nothing would run. Make it 1 or more.")
     cases, path = shard.take(select_cases(suite, only)), Path(out)
+    target = path.absolute()  # The agent may change the working folder.
     with sole_writer(path), open_agent(agent) as runner:
         config = describe_agent(runner, limits, watch)
         if redact:
             config["redacted"] = True  # So that --resume never mixes masked runs with clear ones.
         stored = privacy.redact(config) if redact else config
-        earlier = earlier_runs(path, cases, stored) if resume else Earlier()
+        earlier = earlier_runs(target, cases, stored) if resume else Earlier()
         planned = repeats or earlier.planned_trials or 1
         if planned < (earlier.planned_trials or 1):
             raise EvalError(
@@ -86,7 +87,8 @@ def capture_suite(
         trials = replace(trials, run_id=earlier.run_id or trials.run_id)
         # Trial by trial, so that drift in the agent's surroundings touches all cases alike.
         todo = [(c, n) for n in range(planned) for c in cases if (c.id, n) not in earlier.done]
-        recorder = _Recorder(Capture(path, len(todo), len(earlier.done)), earlier, on_progress)
+        capture = Capture(path, len(todo), len(earlier.done))
+        recorder = _Recorder(capture, target, earlier, on_progress)
         on_progress(recorder.capture)
         if not todo:
             recorder.keep_only_earlier()
@@ -115,6 +117,7 @@ def describe_agent(agent: Agent, limits: Limits, watch: Sequence[str] = ()) -> d
 @dataclass
 class _Recorder:
     capture: Capture
+    target: Path
     earlier: Earlier
     on_progress: Callable[[Capture], None]
     file: io.FileIO | None = None
@@ -133,16 +136,17 @@ class _Recorder:
             self.file.close()
 
     def keep_only_earlier(self) -> None:
-        path, kept = self.capture.path, self.earlier.lines
+        path, kept = self.target, self.earlier.lines
         if not path.exists() or path.stat().st_size != sum(map(len, kept)) or not _ends_line(path):
-            self.capture.replaced = keep_copy(path)
+            if copy := keep_copy(path):
+                self.capture.replaced = self.capture.path.parent / copy.relative_to(path.parent)
             write_whole(path, kept)
 
     def record(self, trace: Trace) -> None:
         with file_errors(self.capture.path, "write"):
             if self.file is None:
                 self.keep_only_earlier()
-                self.file = io.FileIO(self.capture.path, "a")
+                self.file = io.FileIO(self.target, "a")
             append_to(self.file, encode_trace(trace))
         self.capture.statuses[trace.status] += 1
         self.capture.timed_out |= (trace.error or "").startswith(TIME_LIMIT)
