@@ -8,7 +8,7 @@ import pytest
 from evaluation import EvalError, load_suite, score_run
 from evaluation.scorers.statements import figures, states, status_of
 from evaluation.suites.sheet import COLUMNS
-from tests.builders import as_trace, call, trace
+from tests.builders import as_trace, call, case, suite_of, trace, write_jsonl
 
 FEE = {
     "question": "What is the fee for 9 days?",
@@ -244,3 +244,21 @@ def test_what_an_export_lacked_is_not_measured():
     assert "arguments of late_fee" in bare.reasons["comprehensive"]
     partial = run(RIGHT, metadata={"unseen_replies": 1})
     assert set(partial.unmeasured) & set(FIVE) == {"tool_selection", "criteria", "comprehensive"}
+
+
+def test_a_case_in_full_marks_each_criterion_even_when_all_are_met(evallab):
+    case_id = sheet(FEE).cases[0].id
+    answers = enumerate([ANSWER, "1200, with interest"])
+    write_jsonl("t.jsonl", [trace(case_id, RIGHT, answer=text, trial=n) for n, text in answers])
+    shown = evallab("report", "t.jsonl", "--suite", "s.csv", "--case", case_id).stdout
+    first, second = shown.split("trial 1")
+    assert "criterion, met: mentions overdue|late" in first
+    assert "criterion, not met: mentions overdue|late" in second
+    assert shown.count("criterion, unchecked: kind") == 2
+
+
+def test_tool_f1_is_not_measured_where_replies_are_missing():
+    contract = {"required_calls": ["find"], "checks": {"tool_f1": True}}
+    suite = suite_of(case(**contract))
+    record = as_trace(trace("c", "find", metadata={"unseen_replies": 1}))
+    assert "tool_f1" in score_run(suite.cases[0], record).unmeasured

@@ -9,6 +9,8 @@ from click import style
 from evaluation.contracts import Case
 from evaluation.render.phrases import score
 from evaluation.render.terminal import printable, table
+from evaluation.scorers.evidence import Evidence
+from evaluation.scorers.scorecard import marked_criteria
 from evaluation.scores import RunScore
 from evaluation.traces import Trace
 from evaluation.wording import quoted
@@ -29,6 +31,7 @@ def render_case(case: Case, runs: list[tuple[str, Trace, RunScore]]) -> str:
         verdict = style("passed", fg="green") if scored.passed else style("failed", fg="red")
         lines += ["", f"{style(f'{side}, trial {trace.trial}', bold=True)}: {verdict}"]
         lines += _run(trace, scored)
+        lines += _criteria(case, trace, scored) if case.scorecard else ()
     return "\n".join(lines)
 
 
@@ -54,6 +57,19 @@ def _run(trace: Trace, scored: RunScore) -> Iterator[str]:
         for name, value in scored.scores.items()
     ]
     yield from table(rows, left=(0, 2))
+
+
+def _criteria(case: Case, trace: Trace, scored: RunScore) -> Iterator[str]:
+    from evaluation.scorers.masked import doubted
+
+    run = Evidence(case, trace)
+    marks = marked_criteria(run)
+    if trace.redaction is not None and doubted(run, ["criteria"]):
+        marks = [("masked, see criteria", text) for _, text in marks]
+    judged = "meets_criteria" in scored.scores and "meets_criteria" not in scored.unmeasured
+    marks += [("see meets_criteria" if judged else "unchecked", text) for text in case.criteria]
+    for mark, text in marks:
+        yield from _field(f"criterion, {mark}", text)
 
 
 def _field(name: str, value: Any) -> list[str]:

@@ -17,8 +17,9 @@ _READ_ARGUMENTS_OF = {
     "multi_tool_f1": ("optional_calls",),
     "needs_approval": ("needs_approval",),
 }
-_NEED_EVERY_CALL = ("forbidden_calls", "tool_budget", "efficiency")
-_NEED_THE_MISSING_CALL = ("required_calls", "order")
+_F1 = ("tool_f1", "multi_tool_f1")
+_NEED_EVERY_CALL = ("forbidden_calls", "tool_budget", "efficiency", *_F1)
+_NEED_THE_MISSING_CALL = ("required_calls", "order", *_F1)
 
 
 def has_gaps(metadata: dict[str, Any]) -> bool:
