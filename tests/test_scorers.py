@@ -98,6 +98,7 @@ def test_scores(contract, calls, fields, expected):
         ("It fell to -5, or -$7.50", [-5, -7.5], [5, 7.5, 50]),
         ("Flight HAT050, version 1.2.3", [], [50, 1.2, 2.3, 3, 1]),
         ("Seats 1,2,3 and 50GB at .5", [1, 2, 3, 50, 0.5], [123, 5]),
+        ("It is USD1,050", [], [50, 1]),
         ("Wait...30 days, 0.1%", [30, 0.1], [0.3, 1]),
         ("We REFUND", ["refund", {"$regex": "^we"}, {"$one_of": [1, "fund"]}], [{"$one_of": [1]}]),
     ],

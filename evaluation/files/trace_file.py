@@ -13,11 +13,24 @@ from evaluation.files.jsonl import parse_line, read_lines
 from evaluation.files.text import StrPath, file_errors, write_whole
 from evaluation.files.trace_sources import TraceSource, trace_paths
 from evaluation.plain import MAX_DEPTH, is_too_deep, plain
-from evaluation.traces import TRACE_FORMAT, Trace
+from evaluation.traces import TRACE_FORMAT, ToolCall, Trace
+from evaluation.wording import quoted
 
 KEPT_FOLDER = ".history"
 
+
+class _CallWithoutResult(ToolCall, gc=False):
+    result: Any = msgspec.field(default=None, name="")
+
+
+class _TraceWithoutResults(Trace, kw_only=True):
+    """Tool results are much of a file, and skipping text is cheaper than reading it."""
+
+    tool_calls: list[_CallWithoutResult] | None  # type: ignore[assignment]
+
+
 _decode = msgspec.json.Decoder(Trace).decode
+_decode_without_results = msgspec.json.Decoder(_TraceWithoutResults).decode
 _encode = msgspec.json.Encoder().encode
 # Room for a value of full depth inside a call.
 _RECORD_DEPTH = MAX_DEPTH + 4
@@ -31,9 +44,9 @@ def read_traces(source: TraceSource) -> Iterator[Trace]:
             yield parse_trace(line, path, number)
 
 
-def parse_trace(line: bytes, path: StrPath, number: int) -> Trace:
+def parse_trace(line: bytes, path: StrPath, number: int, *, results: bool = True) -> Trace:
     try:
-        return _decode(line)
+        return _decode(line) if results else _decode_without_results(line)
     except (ValueError, RecursionError):
         where = f"{path}:{number}"
         return _parse_slowly(parse_line(line, where, _RESUME), where)
@@ -54,16 +67,33 @@ def _parse_slowly(record: Any, where: str) -> Trace:
     if is_too_deep(record, _RECORD_DEPTH):
         raise EvalError(f"{where}: a value is nested too deeply. Flatten it.")
     record = plain(record, depth=_RECORD_DEPTH)
-    if record.get("answer", "") is None:
-        record["answer"] = ""
-    for key in ("case_id", "run_id"):
-        if type(record.get(key)) is int:
-            record[key] = str(record[key])
+    _loosen(record)
     try:
         return msgspec.convert(record, Trace)
     except msgspec.ValidationError as error:
         fault = str(error).replace("`$.", "`")
         raise EvalError(f"{where}: {fault}. Mend the record, or capture it again.") from error
+
+
+def _loosen(record: dict[str, Any]) -> None:
+    """Bring harmless variations into the form that `Trace` takes."""
+    if record.get("answer", "") is None:
+        record["answer"] = ""
+    for key in ("trial", "status"):
+        if record.get(key) is None:
+            record.pop(key, None)
+    if not isinstance(record.get("error"), str | None):
+        record["error"] = quoted(record["error"], 2000)
+    # Other writers may use these names for something of their own.
+    for key, kind in (("metadata", dict), ("approvals", list)):
+        if not isinstance(record.get(key), kind):
+            record.pop(key, None)
+    for key, count in record["usage"].items() if isinstance(record.get("usage"), dict) else ():
+        if isinstance(count, float) and count.is_integer():
+            record["usage"][key] = int(count)
+    for key in ("case_id", "run_id"):
+        if type(record.get(key)) is int:
+            record[key] = str(record[key])
 
 
 def encode_trace(trace: Trace) -> bytes:

@@ -15,6 +15,7 @@ NUMERAL = re.compile(
     r"""
     (?P<minus> (?<![\w%)-]) [-\N{MINUS SIGN}] [$€£]? )?    # not the dash of 10-20 or ACC-7
     (?<!\w) (?<!\d\.)                                      # not the tail of HAT050 or 1.2.3
+    (?<!\d,(?=\d{3}(?!\d)))                                # nor of USD1,050
     (?P<digits> (?> [1-9]\d{0,2} (?:,\d{3})+ (?!\d) (?:\.\d+)? | \d+ (?:\.\d+)? | (?<!\.)\.\d+ ) )
     (?!\.\d)
     """,

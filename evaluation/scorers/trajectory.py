@@ -25,9 +25,10 @@ def efficiency(run: Evidence) -> Score | None:
     if not wasted:
         return PERFECT
     first = wasted[0]
-    described = [f"call {first.number} {signature(first.name, first.args)}", *map(str, wasted[1:])]
+    described = [f"call {first.number} {signature(first.name, first.args)}", *map(str, wasted[1:3])]
+    more = f" and {len(wasted) - 3:,} more" if len(wasted) > 3 else ""
     useful = len(run.calls) - len(wasted)
-    return Score((1 + useful) / (1 + len(run.calls)), f"not needed: {listed(described, 3)}")
+    return Score((1 + useful) / (1 + len(run.calls)), f"not needed: {', '.join(described)}{more}")
 
 
 def order(run: Evidence) -> Score | None:

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError, missing_extra
+from evaluation.files.jsonl import read_lines
 from evaluation.files.packed import PACKED_SUFFIXES
 from evaluation.files.pieces import Piece, cut
-from evaluation.files.trace_file import parse_trace, read_traces
+from evaluation.files.trace_file import parse_trace
 from evaluation.files.trace_sources import TraceSource, label_of, trace_paths
 from evaluation.scorers import Scorer
 from evaluation.scorers.custom import CustomScorer
@@ -55,7 +56,7 @@ def score_files(
     # No traces yet: this checks the filter and the scorers, and names the metrics.
     parts = [score_part(suite, (), only, scorers)]
     parts += _score_elsewhere((suite, only, scorers), paths, spread) or [
-        score_part(suite, read_traces(path), only, scorers) for path in paths
+        _score_lines(path, read_lines(path), suite, only, scorers) for path in paths
     ]
     scored = joined(parts, label_of(source))
     scored.files = list(map(str, paths))
@@ -68,8 +69,19 @@ def score_files(
 
 def score_piece(job: bytes, piece: Piece) -> ScoredTraces:
     """What a worker runs."""
-    suite, only, scorers = _unpacked(job)
-    traces = (parse_trace(line, piece.path, number) for number, line in piece.lines())
+    return _score_lines(piece.path, piece.lines(), *_unpacked(job))
+
+
+def _score_lines(
+    path: Path,
+    lines: Iterable[tuple[int, bytes]],
+    suite: Suite,
+    only: Sequence[str],
+    scorers: Sequence[Scorer | CustomScorer],
+) -> ScoredTraces:
+    # No default scorer reads what a tool gave back.
+    results = bool(scorers) or any(case.checks for case in suite.cases)
+    traces = (parse_trace(line, path, number, results=results) for number, line in lines)
     return score_part(suite, traces, only, scorers)
 
 
