@@ -15,6 +15,11 @@ WARRANTY_MONTHS = {"frame": 60, "battery": 24, "tyre": 6}
 server = MCPServer("bicycle-shop-rules", version="1.0", log_level="WARNING")
 
 
+def ruling(text: str) -> str:
+    """Without the second sentence, a small model calls the tool again and again."""
+    return f"{text} Now tell the customer this in one plain sentence."
+
+
 @server.tool()
 def late_fee(days_late: int) -> str:
     """The fee for a rented bicycle that came back late."""
@@ -22,8 +27,8 @@ def late_fee(days_late: int) -> str:
         raise ToolError("days_late cannot be negative")
     fee = days_late * LATE_FEE_A_DAY
     if fee > LATE_FEE_CAP:
-        return f"The late fee is capped at {LATE_FEE_CAP} euros."
-    return f"The late fee is {fee} euros."
+        return ruling(f"The late fee is capped at {LATE_FEE_CAP} euros.")
+    return ruling(f"The late fee is {fee} euros.")
 
 
 @server.tool()
@@ -32,8 +37,8 @@ def delivery_fee(distance_km: int, order_total: int) -> str:
     if distance_km < 0 or order_total < 0:
         raise ToolError("distance_km and order_total cannot be negative")
     if order_total >= FREE_DELIVERY_FROM:
-        return "Delivery is free."
-    return f"Delivery costs {distance_km * DELIVERY_FEE_A_KM} euros."
+        return ruling("Delivery is free.")
+    return ruling(f"Delivery costs {distance_km * DELIVERY_FEE_A_KM} euros.")
 
 
 @server.tool()
@@ -41,8 +46,8 @@ def check_warranty(part: Literal["frame", "battery", "tyre"], months_owned: int)
     """Whether a part is still under warranty."""
     left = WARRANTY_MONTHS[part] - months_owned
     if left <= 0:
-        return f"The warranty on the {part} has expired."
-    return f"The {part} is covered for {left} more months."
+        return ruling(f"The warranty on the {part} has expired.")
+    return ruling(f"The {part} is covered for {left} more months.")
 
 
 if __name__ == "__main__":

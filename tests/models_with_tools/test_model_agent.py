@@ -185,7 +185,7 @@ def test_http_transports_with_runs_at_once(capture, evallab, model, transport, p
         assert "3 of 3 tools valid" in evallab("mcp-check", url + path).stdout
         assert "other HTTP transport" in evallab("mcp-check", f"{url}/elsewhere").stdout
     traces = read_jsonl("t.jsonl")
-    assert [t["tool_calls"][0]["result"] for t in traces] == ["The late fee is 48 euros."] * 4
+    assert ["is 48 euros" in t["tool_calls"][0]["result"] for t in traces] == [True] * 4
     assert traces[0]["agent_config"]["mcp_servers"][0]["transport"] == transport
 
 

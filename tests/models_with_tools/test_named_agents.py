@@ -8,7 +8,7 @@ import pytest
 
 from tests.builders import case, read_jsonl, write_suite
 from tests.chat_server import Reply, completion, serving
-from tests.models_with_tools.servers import ADD, executed, raw_server, says
+from tests.models_with_tools.servers import ADD, EXAMPLES, executed, raw_server, says
 
 KEY = "sk-live-0123456789abcdef"
 
@@ -146,3 +146,8 @@ def test_doctor_does_not_pass_an_empty_folder(evallab):
     result = evallab("doctor")
     assert result.exit_code == 2
     assert "Nothing is configured" in result.stderr
+
+
+def test_the_filesystem_example_gives_the_documented_figure(evallab, monkeypatch):
+    monkeypatch.chdir(EXAMPLES / "filesystem")
+    assert "Pass rate 39.3% (95% interval 23.6% to 57.6%)" in evallab("report").stdout

@@ -76,7 +76,7 @@ def test_ogx_in_front_of_ollama(evallab, ogx):
     assert summary["runs"] == 6
     assert summary["passed"] > 0
     calls = [call for trace in read_jsonl("results/stack.jsonl") for call in trace["tool_calls"]]
-    assert "The late fee is 48 euros." in [call["result"] for call in calls]
+    assert any(str(call["result"]).startswith("Delivery costs 27 euros.") for call in calls)
 
 
 @pytest.mark.parametrize("kind", ["ollama", "openai", "anthropic"])
@@ -84,7 +84,7 @@ def test_the_full_loop_on_each_of_ollamas_apis(evallab, kind):
     from evaluation.models.ollama import ollama_url
 
     copy_example("business_rules")
-    question = "A rented bicycle came back 4 days late. What is the fee?"
+    question = "What is the delivery fee for an order of 200 euros going 9 km?"
     flags = ["--agent", f"{kind}/{os.environ['MODEL']}", "--base-url", ollama_url()]
     # The model's own context size, so that it is not loaded again for the other routes.
     flags += ["--model-option", "num_ctx=4096"] if kind == "ollama" else []
@@ -92,8 +92,8 @@ def test_the_full_loop_on_each_of_ollamas_apis(evallab, kind):
     result = evallab("capture", "--suite", suite, *flags, "--mcp", subprocess.list2cmdline(RULES))
     assert result.exit_code == 0, result.output
     (trace,) = read_jsonl("results/latest.jsonl")
-    assert trace["tool_calls"][0]["result"] == "The late fee is 48 euros."
-    assert "48" in trace["answer"]
+    assert trace["tool_calls"][0]["result"].startswith("Delivery costs 27 euros.")
+    assert "27" in trace["answer"]
     assert trace["usage"]["input_tokens"] > 0
     assert trace["agent_config"]["hides_unknown_tools"]
 
