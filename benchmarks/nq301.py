@@ -18,7 +18,7 @@ from evaluation import Case, Suite, Trace
 from evaluation.calibration import LabelAgreement
 from evaluation.commands.base import Command
 from evaluation.commands.progress import progress
-from evaluation.files.judgement_file import write_judgements
+from evaluation.files.judgement_file import read_judgements, write_judgements
 from evaluation.files.trace_file import write_traces
 from evaluation.grading.raters import compare_raters, ratings_of
 from evaluation.judgements import Judgement, sha256
@@ -105,6 +105,13 @@ def show(items: list[Item], pairs: list[tuple[str, str]]) -> None:
         click.echo(line)
 
 
+def show_judge(items: list[Item], rows: list[Judgement]) -> None:
+    by_id = {item["id"]: item for item in items}
+    judged = [by_id[row.case_id] | {"judge": row.labels[LABEL]} for row in rows]
+    click.echo(f"{sum(row.has_verdict for row in rows)} of {len(rows)} have a verdict")
+    show(judged, [(rater, "human") for rater in ("judge", "substring", "gpt4")])
+
+
 @click.group(help=__doc__)
 def main() -> None:
     pass
@@ -134,17 +141,8 @@ def coverage(data: Path) -> None:
 @click.option("--items", "count", type=click.IntRange(min=1), default=300)
 @click.option("--tuning", is_flag=True, help="Use the questions set aside for tuning the prompt.")
 @click.option("--work", type=click.Path(path_type=Path), default=".demo/nq301", help="To resume.")
-@click.option("--verdicts", type=click.Path(path_type=Path), help="Save them, without any data.")
 @click.option("--concurrency", type=click.IntRange(min=1), default=1)
-def judge(
-    data: Path,
-    model: str,
-    count: int,
-    tuning: bool,
-    work: Path,
-    verdicts: Path | None,
-    concurrency: int,
-) -> None:
+def judge(data: Path, model: str, count: int, tuning: bool, work: Path, concurrency: int) -> None:
     """Run the real judge, and compare it with the human labels."""
     items = split(read_items(data), tuning=tuning)[:count]
     cases = [
@@ -162,13 +160,20 @@ def judge(
         rows = judge_traces(
             suite, work / "traces.jsonl", out, chat, concurrency=concurrency, on_progress=advance
         ).rows
-    for item, row in zip(items, rows, strict=True):
-        item["judge"] = row.labels[LABEL]
-    click.echo(f"{sum(not row.error for row in rows)} of {len(rows)} graded by {model}")
-    show(items, [(rater, "human") for rater in ("judge", "substring", "gpt4")])
-    if verdicts:
+    show_judge(items, rows)
+
+
+@main.command(cls=Command)
+@data_argument
+@click.argument("verdicts", type=click.Path(path_type=Path))
+@click.option("--save", type=click.Path(path_type=Path), help="A copy without any of the data.")
+def figures(data: Path, verdicts: Path, save: Path | None) -> None:
+    """The figures of a judge's stored verdicts, be the run whole or not. Needs no model."""
+    rows = list(read_judgements(verdicts))
+    show_judge(read_items(data), rows)
+    if save:
         bare = (Judgement(case_id=r.case_id, labels=r.labels, rater=r.rater) for r in rows)
-        write_judgements(verdicts, bare)
+        write_judgements(save, bare)
 
 
 if __name__ == "__main__":
