@@ -1,6 +1,6 @@
 """Speed and memory of `report` and `capture`, as ratios to peers measured in the same run.
 
-    python benchmarks/speed.py PATH/gpt-4o-airline.json [--peers VENV] [--largest 200000]
+    python benchmarks/speed.py PATH/gpt-4o-airline.json [--peers FOLDER] [--largest 200000]
 
 Needs a Unix, and about 6 GB of scratch space. docs/speed.md has the results and the method.
 """
@@ -28,6 +28,7 @@ ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "",
 }
 SMALL, PEER_SIZE, LARGE = 50, 5_000, 20_000
+PEER_SCRIPT = Path(__file__).resolve().with_name("peers.py")
 EVALLAB = [sys.executable, "-m", "evaluation"]
 
 
@@ -80,11 +81,11 @@ def rate(small: Cost, large: Cost, size: int) -> float:
     return (size - SMALL) / (large.cpu_s - small.cpu_s)
 
 
-def against_peers(python: Path) -> None:
+def against_peers(home: Path) -> None:
     print("| Tool | 50 traces, CPU s | Traces a second |\n|---|---|---|")
     starts, rates = {}, {}
     for peer in [*PEERS, "orjson"]:
-        script = [python, Path(__file__).with_name("peers.py"), peer]
+        script = [peer_python(home, peer), PEER_SCRIPT, peer]
         size = LARGE if peer == "orjson" else PEER_SIZE
         small, large = (measure(*script, traces(n), "suite.json", times=2) for n in (SMALL, size))
         starts[peer], rates[peer] = small.cpu_s, rate(small, large, size)
@@ -119,11 +120,12 @@ def small_things() -> None:
     print(f"A run of 5,000 calls is reported in {cost.cpu_s:.2f} s, start-up included")
 
 
-def peer_python(home: Path) -> Path:
-    python = home / "bin" / "python"
+def peer_python(home: Path, peer: str) -> Path:
+    """Each has an environment of its own, since their requirements conflict."""
+    python = home / peer / "bin" / "python"
     if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        pins = [f"{name}=={version}" for name, version in PEERS.items()]
+        subprocess.run([sys.executable, "-m", "venv", home / peer], check=True)
+        pins = [f"{peer}=={PEERS[peer]}"] if peer in PEERS else []
         subprocess.run([python, "-m", "pip", "install", "-q", "orjson", *pins], check=True)
     return python
 
@@ -139,7 +141,7 @@ def main() -> None:
         measure(
             *EVALLAB, "import", args.results, "--out=real.jsonl", "--suite-out=suite.json", times=1
         )
-        against_peers(peer_python(args.peers or Path(folder, "peers")))
+        against_peers(args.peers or Path(folder, "peers"))
         at_scale(args.largest)
         small_things()
 
