@@ -18,12 +18,19 @@ from evaluation import Case, Suite, capture_suite
 from evaluation.agents.http import HttpAgent
 
 AGENT_S, CONCURRENCY = 0.1, 64
+CALL = {"index": 0, "id": "1", "function": {"name": "find", "arguments": '{"q": "x"}'}}
+
+
+def plain_reply() -> bytes:
+    message = {"role": "assistant", "content": "word " * 20, "tool_calls": [CALL]}
+    body = json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]}).encode()
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+    return head % len(body) + body
 
 
 def streamed_reply() -> bytes:
     """A call, its result and an answer of 20 tokens."""
-    call = {"index": 0, "id": "1", "function": {"name": "find", "arguments": '{"q": "x"}'}}
-    deltas = [{"tool_calls": [call]}, {"role": "tool", "name": "find", "content": "found"}]
+    deltas = [{"tool_calls": [CALL]}, {"role": "tool", "name": "find", "content": "found"}]
     deltas += [{"content": "word "}] * 20
     events = [json.dumps({"choices": [{"index": 0, "delta": delta}]}) for delta in deltas]
     lines = [f"data: {event}\n\n".encode() for event in [*events, "[DONE]"]]
@@ -33,9 +40,7 @@ def streamed_reply() -> bytes:
     return head + b"".join(b"%x\r\n%s\r\n" % (len(line), line) for line in [*lines, b""])
 
 
-def serve(listener: socket.socket) -> None:
-    reply = streamed_reply()
-
+def serve(listener: socket.socket, reply: bytes) -> None:
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while head := await reader.readuntil(b"\r\n\r\n"):
@@ -49,9 +54,9 @@ def serve(listener: socket.socket) -> None:
     asyncio.run(forever())
 
 
-def main(runs: int) -> None:
+def measure(kind: str, reply: bytes, runs: int) -> None:
     listener = socket.create_server(("127.0.0.1", 0), backlog=256)
-    multiprocessing.Process(target=serve, args=(listener,), daemon=True).start()
+    multiprocessing.Process(target=serve, args=(listener, reply), daemon=True).start()
     agent = HttpAgent(f"http://127.0.0.1:{listener.getsockname()[1]}")
     suite = Suite([Case(str(number), "Find x.") for number in range(runs)])
     with tempfile.TemporaryDirectory() as folder:
@@ -59,10 +64,11 @@ def main(runs: int) -> None:
         capture = capture_suite(suite, agent, Path(folder, "t.jsonl"), concurrency=CONCURRENCY)
         rate, cpu = runs / (time.monotonic() - started), time.process_time() - cpu
     print(
-        f"{capture.statuses['ok']} of {runs} runs ok; {rate:.0f} a second, "
+        f"{kind}: {capture.statuses['ok']} of {runs} runs ok; {rate:.0f} a second, "
         f"{rate * AGENT_S / CONCURRENCY:.1%} of ideal; {1000 * cpu / runs:.2f} ms of CPU a run"
     )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 3200)
+    for kind, reply in (("plain", plain_reply()), ("streamed", streamed_reply())):
+        measure(kind, reply, int(sys.argv[1]) if sys.argv[1:] else 6400)

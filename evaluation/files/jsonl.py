@@ -78,14 +78,14 @@ def append_line(path: StrPath, line: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def append_to(file: io.FileIO, line: bytes) -> None:
-    """The line now outlives a kill. A full disk keeps none of it."""
-    whole, written = memoryview(line + b"\n"), 0
+def append_to(file: io.FileIO, lines: bytes) -> None:
+    """The lines now outlive a kill. A full disk keeps no part of one."""
+    whole, written = lines + b"\n", 0
     try:
         while written < len(whole):
             written += file.write(whole[written:])
     except OSError:
-        file.truncate(file.tell() - written)
+        file.truncate(file.tell() - written + whole.rfind(b"\n", 0, written) + 1)
         raise
 
 

@@ -94,8 +94,10 @@ def capture_suite(
             recorder.keep_only_earlier()
         by_id = {case.id: case for case in cases}
 
-        def record(trace: Trace) -> None:
-            recorder.record(privacy.redact_trace(trace, by_id[trace.case_id]) if redact else trace)
+        def record(traces: list[Trace]) -> None:
+            if redact:
+                traces = [privacy.redact_trace(trace, by_id[trace.case_id]) for trace in traces]
+            recorder.record(traces)
 
         # Only Strands makes the spans, so no other agent has Phoenix looked for.
         to_phoenix = spans.to_phoenix and "strands" in sys.modules
@@ -142,12 +144,16 @@ class _Recorder:
                 self.capture.replaced = self.capture.path.parent / copy.relative_to(path.parent)
             write_whole(path, kept)
 
-    def record(self, trace: Trace) -> None:
+    def record(self, traces: list[Trace]) -> None:
         with file_errors(self.capture.path, "write"):
             if self.file is None:
                 self.keep_only_earlier()
                 self.file = io.FileIO(self.target, "a")
-            append_to(self.file, encode_trace(trace))
+            append_to(self.file, b"\n".join(map(encode_trace, traces)))
+        for trace in traces:
+            self._count(trace)
+
+    def _count(self, trace: Trace) -> None:
         self.capture.statuses[trace.status] += 1
         self.capture.timed_out |= (trace.error or "").startswith(TIME_LIMIT)
         if trace.error:

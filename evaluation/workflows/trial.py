@@ -14,6 +14,7 @@ from evaluation.contracts import Case
 from evaluation.errors import AgentError, EvalError, InfraError
 from evaluation.plain import plain
 from evaluation.traces import TRACE_FORMAT, Status, ToolCall, Trace, Usage
+from evaluation.workflows.time_limit import ends_within
 
 TIME_LIMIT = "ran into the time limit"
 
@@ -96,11 +97,8 @@ class Trials:
             except BaseException as error:  # Even an agent that calls sys.exit only fails its run.
                 raised.append(error)
 
-        # A thread cannot be stopped, but a hung one can be left behind.
-        worker = threading.Thread(target=work, daemon=True)
-        worker.start()
-        worker.join(self.limits.timeout_s)
-        if worker.is_alive():
+        in_process = not getattr(self.agent, "is_remote", False)
+        if not ends_within(self.limits.timeout_s, work, fresh_thread=in_process):
             throttled = seen.metadata.get(THROTTLED)
             request.cancelled.set()
             late = f"{TIME_LIMIT} of {self.limits.timeout_s:g} s"

@@ -22,6 +22,9 @@ _FAILED_ENDINGS = {"length": "ran into its output limit", "error": "ended its re
 
 
 class HttpAgent:
+    # None of the user's code runs here, so runs can take turns on one thread.
+    is_remote = True
+
     def __init__(self, url: str, options: HttpOptions = HttpOptions()) -> None:  # noqa: B008 - frozen
         self.options = options
         self.endpoint = Endpoint(url, options)

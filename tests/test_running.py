@@ -1,0 +1,62 @@
+"""Runs that end together are each recorded once, before their worker goes on."""
+
+import threading
+import time
+
+import pytest
+
+from evaluation import Case
+from evaluation.workflows.running import run_all
+from evaluation.workflows.time_limit import ends_within
+from evaluation.workflows.trial import Trials
+
+CASES = [(Case(str(number), "hi"), 0) for number in range(200)]
+
+
+class Counting:
+    def __init__(self):
+        self.started = []
+
+    def run(self, request, seen):
+        self.started.append(request)
+
+
+def test_a_slow_disk_gets_batches_and_nobody_runs_ahead_of_it():
+    agent, batches, ahead = Counting(), [], []
+
+    def record(traces):
+        time.sleep(0.005)
+        ahead.append(len(agent.started) - sum(map(len, batches)))
+        batches.append([trace.case_id for trace in traces])
+
+    run_all(Trials(agent, {}), CASES, 16, record, lambda: None)
+    assert sorted(int(key) for batch in batches for key in batch) == list(range(200))
+    assert max(ahead) <= 16
+    assert len(batches) < 200
+
+
+def test_a_failed_write_stops_every_worker():
+    agent = Counting()
+
+    def record(_traces):
+        raise OSError("full")
+
+    with pytest.raises(OSError, match="full"):
+        run_all(Trials(agent, {}), CASES, 16, record, lambda: None)
+    assert len(agent.started) <= 16
+
+
+@pytest.mark.parametrize(("fresh", "threads"), [(True, 3), (False, 1)])
+def test_threads_are_shared_only_on_request(fresh, threads):
+    seen = set()
+    for _ in range(3):
+        assert ends_within(30, lambda: seen.add(threading.current_thread()), fresh_thread=fresh)
+    assert len(seen) == threads
+
+
+def test_a_hung_thread_is_never_used_again():
+    release, done = threading.Event(), []
+    assert not ends_within(0.01, release.wait, fresh_thread=False)
+    assert ends_within(30, lambda: done.append(True), fresh_thread=False)
+    release.set()
+    assert done == [True]
