@@ -38,7 +38,7 @@ class Cost(NamedTuple):
     peak_mib: float
 
 
-def measure(*command: object, times: int = 3) -> Cost:
+def measure(*command: object, times: int = 5) -> Cost:
     """The cheapest of a few whole processes, with their workers."""
     costs = []
     for _ in range(times):
@@ -70,7 +70,7 @@ def traces(size: int, side: str = "run") -> Path:
     return path
 
 
-def report(size: int, *flags: object, gated: bool = True, times: int = 3) -> Cost:
+def report(size: int, *flags: object, gated: bool = True, times: int = 5) -> Cost:
     baseline = ["--baseline", traces(size, "base")] if gated else []
     command = [*EVALLAB, "report", traces(size), "--suite", "suite.json", *baseline, *flags]
     return measure(*command, times=times)
@@ -87,7 +87,7 @@ def against_peers(home: Path) -> None:
     for peer in [*PEERS, "orjson"]:
         script = [peer_python(home, peer), PEER_SCRIPT, peer]
         size = LARGE if peer == "orjson" else PEER_SIZE
-        small, large = (measure(*script, traces(n), "suite.json", times=2) for n in (SMALL, size))
+        small, large = (measure(*script, traces(n), "suite.json") for n in (SMALL, size))
         starts[peer], rates[peer] = small.cpu_s, rate(small, large, size)
         print(f"| {peer} {PEERS.get(peer, 'alone')} | {starts[peer]:.2f} | {rates[peer]:,.0f} |")
     start = report(SMALL).cpu_s

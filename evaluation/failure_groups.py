@@ -1,7 +1,7 @@
 """Failures grouped by cause: by exact signature, and by likeness where there is an error text."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from importlib.util import find_spec
 
@@ -39,10 +39,10 @@ def group_failures(
     before = {cause for run in earlier for cause in run.causes if cause.signature in signatures}
     group_of = _group_keys([*sorted(now, key=lambda c: (-now[c], c)), *sorted(before - set(now))])
 
-    members: dict[Cause, Counter[str]] = {}
+    members: defaultdict[Cause, Counter[str]] = defaultdict(Counter)
     for run in candidate.runs:
         for key in {group_of[cause] for cause in run.causes}:
-            members.setdefault(key, Counter())[run.case_id] += 1
+            members[key][run.case_id] += 1
     known = {(group_of[c], run.case_id) for run in earlier for c in run.causes if c in group_of}
     compared = {run.case_id for run in earlier}
     wordings = Counter(group_of[cause] for cause in now)

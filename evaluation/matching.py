@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from functools import lru_cache
@@ -27,7 +27,8 @@ Mismatch = tuple[Place, Any, Any]
 
 _ABSENT = {"$absent": True}
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
-_exponent = re.compile(rb"e\+?\d+(?:[,\]}]|$)").search
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_exponent = re.compile(rb"0e\+?0+(?:[,\]}]|$)").search
 
 
 def matches(expected: Any, actual: Any, exact: bool = False) -> bool:
@@ -84,10 +85,26 @@ def identity(value: Any) -> bytes:
         encoded = _sorted_json(value)
     except (TypeError, ValueError):
         return identity(plain(value))
-    # JSON with sorted keys is such a key, unless it holds a whole float or text that NFC changes.
-    if encoded.isascii() and b".0" not in encoded and not _exponent(encoded):
-        return encoded
-    return _sorted_json(_normalised(value))
+    return encoded if _is_canonical(encoded) else _sorted_json(_normalised(value))
+
+
+def identities(values: list[Any]) -> list[bytes]:
+    """The `identity` of each, at about half the cost."""
+    try:
+        encoded = list(map(_sorted_json, values))
+        if _is_canonical(b",".join(encoded)):
+            return encoded
+    except (TypeError, ValueError):
+        pass
+    return list(map(identity, values))
+
+
+def _is_canonical(sorted_json: bytes) -> bool:
+    """It is, unless it may hold a whole float, or text that NFC changes."""
+    if not sorted_json.isascii() or b".0" in sorted_json:
+        return False
+    shape = sorted_json.translate(_DIGITS_AS_ZERO)
+    return b"0e" not in shape or not _exponent(shape)
 
 
 def _normalised(value: Any) -> Any:
@@ -104,26 +121,24 @@ def mismatches(
     expected: Any, actual: Any, place: Place = (), exact: bool = False
 ) -> list[Mismatch]:
     """Each innermost place at which `actual` fails to match; none exactly when it `matches`."""
-    parts: Iterable[tuple[str | int, Any, Any]]
     if isinstance(expected, dict) and "$exact" in expected:
         return mismatches(expected["$exact"], actual, place, True)
-    if isinstance(expected, dict) and isinstance(actual, dict) and not operator_of(expected):
-        keys = [literal_key(key) if "$" in key else key for key in expected]
-        parts = [
-            (key, wanted, actual.get(key, MISSING))
-            for key, wanted in zip(keys, expected.values(), strict=True)
-        ]
-        if exact:
-            parts += [(key, _ABSENT, found) for key, found in actual.items() if key not in keys]
-    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
-        parts = zip(range(len(expected)), expected, actual, strict=True)
-    else:
-        return [] if matches(expected, actual, exact) else [(place, expected, actual)]
     wrong: list[Mismatch] = []
-    for step, wanted, found in parts:
-        # Equal text or whole numbers are by far the commonest, and need no closer look.
-        if type(wanted) not in (str, int) or type(found) is bool or wanted != found:
-            wrong += mismatches(wanted, found, (*place, step), exact)
+    if isinstance(expected, dict) and isinstance(actual, dict) and not operator_of(expected):
+        if "$$" in "".join(expected):
+            expected = {literal_key(key): wanted for key, wanted in expected.items()}
+        for key, wanted in expected.items():
+            found = actual.get(key, MISSING)
+            # Equal text is by far the commonest, and needs no closer look.
+            if type(wanted) is not str or wanted != found:
+                wrong += mismatches(wanted, found, (*place, key), exact)
+        if exact and not actual.keys() <= expected.keys():
+            wrong += [((*place, k), _ABSENT, v) for k, v in actual.items() if k not in expected]
+    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        for index, wanted in enumerate(expected):
+            wrong += mismatches(wanted, actual[index], (*place, index), exact)
+    elif not matches(expected, actual, exact):
+        wrong.append((place, expected, actual))
     return wrong
 
 

@@ -1,5 +1,6 @@
 """What scoring keeps of each run, once its trace has been let go."""
 
+from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -86,6 +87,6 @@ class ScoredTraces(Struct, kw_only=True):
     def by_case(self) -> dict[str, list[RunScore]]:
         """Sorted, so that nothing downstream depends on the order of a file's lines."""
         grouped: dict[str, list[RunScore]] = {}
-        for run in sorted(self.runs, key=lambda run: (run.case_id, run.trial)):
+        for run in sorted(self.runs, key=attrgetter("trial")):
             grouped.setdefault(run.case_id, []).append(run)
-        return grouped
+        return {case_id: grouped[case_id] for case_id in sorted(grouped)}

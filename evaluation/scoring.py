@@ -84,7 +84,9 @@ def score_part(
                 if trace.case_id not in known:
                     scored.unknown_cases.add(trace.case_id)
                 continue
-            if trace.agent_config is not config and trace.agent_config != config:
+            if trace.agent_config is config or trace.agent_config == config:
+                config = trace.agent_config  # A reader may share it, which spares the comparison.
+            else:
                 scored.mixed_configs = config is not None
                 config, toolbox = trace.agent_config, Toolbox(trace.agent_config)
                 if not scored.runs:
@@ -147,18 +149,19 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         from evaluation.scorers.masked import guarded
 
         table = list(map(guarded, table))
-    for name, _, measure, advisory, _ in table:
-        score = measure(run)
+    for scorer in table:
+        score = scorer.measure(run)
         if score is PERFECT:
-            scores[name] = 1.0
+            scores[scorer.name] = 1.0
         elif score is not None:
+            name = scorer.name
             scores[name] = score.value
             if score.value < 1:
                 reasons[name] = score.reason
             if not score.measured:
                 unmeasured += (name,)
             reached = score.value >= suite.thresholds.get(name, 1.0) - TOLERANCE
-            if not advisory and not (reached and score.measured):
+            if not scorer.advisory and not (reached and score.measured):
                 failed += (name,)
     trace, seen = run.trace, run.calls is not None
     duplicates, back_to_back = run.needless_repeats() if seen else (None, None)

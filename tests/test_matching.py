@@ -5,7 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation.assignment import best_assignment
-from evaluation.matching import MISSING, as_pattern, identity, matches, mismatches, pattern_faults
+from evaluation.matching import (
+    MISSING,
+    as_pattern,
+    identities,
+    identity,
+    matches,
+    mismatches,
+    pattern_faults,
+)
 
 ROWS = [
     (5, [5, 5.0], ["5", 6, None, MISSING, [5]]),
@@ -76,6 +84,7 @@ def test_a_faulty_pattern_is_named(pattern, hint):
 @given(json_values, json_values)
 def test_identity_is_equality_under_exact(one, other):
     assert (identity(one) == identity(other)) == matches({"$exact": as_pattern(one)}, other)
+    assert identities([one, other]) == [identity(one), identity(other)]
     assert matches({"$exact": as_pattern(one)}, one)
 
 
@@ -90,3 +99,9 @@ def test_assignment_equals_brute_force(data, rows, columns):
     )
     assert len({r for r, _ in pairs}) == len({c for _, c in pairs}) == min(rows, columns)
     assert sum(weights[r][c] for r, c in pairs) == best
+
+
+@pytest.mark.parametrize("number", [5, 10**15, 10**16, 15 * 10**15, 2**80])
+def test_a_whole_float_is_its_integer_wherever_it_stands(number):
+    for wrap in (lambda n: n, lambda n: [n, 1], lambda n: {"id": "a3e5", "n": n}):
+        assert identities([wrap(float(number)), wrap(number)]) == [identity(wrap(number))] * 2

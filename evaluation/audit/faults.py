@@ -17,7 +17,7 @@ from evaluation.audit.ideal import fits_schema
 from evaluation.audit.tools import Tools, tools_needed
 from evaluation.matching import identity
 from evaluation.scorers import Evidence
-from evaluation.scorers.calls import Call, fully_matches
+from evaluation.scorers.calls import Call, fully_matches, read_call
 from evaluation.scorers.pairing import is_optional
 from evaluation.traces import Approval, ToolCall, Trace
 from evaluation.wording import quoted
@@ -135,7 +135,7 @@ def unrelated_call(run: Evidence, tools: Tools) -> Iterator[Planting]:
     yield [
         Attempt(
             f"also calls {name}",
-            _with_turns(run, [*turns, [Call(0, name, {}, ToolCall(name, {}))]]),
+            _with_turns(run, [*turns, [read_call(ToolCall(name, {}))]]),
             fixes.allow_no_more(run, name),
         )
         for name in known
@@ -172,8 +172,7 @@ def _is_extra(run: Evidence, call: Call) -> bool:
 
 
 def _accepts(run: Evidence, call: Call, changed: dict[int, ToolCall]) -> bool:
-    made = changed[call.number]
-    new = Call(call.number, call.name, made.args, made)
+    new = read_call(changed[call.number])
     return any(fully_matches(pair.entry, new) for pair in run.pairs if pair.call is call)
 
 

@@ -8,7 +8,7 @@ from evaluation.audit.examples import combinations, examples, texts_found_by
 from evaluation.contracts import AnswerItem, CallSpec, Case
 from evaluation.matching import MISSING
 from evaluation.scorers.answer import mentions
-from evaluation.scorers.calls import Call, fully_matches
+from evaluation.scorers.calls import fully_matches, read_call
 from evaluation.scorers.toolbox import Toolbox, UnreadableSchemaError
 from evaluation.traces import TRACE_FORMAT, Approval, ToolCall, Trace, Usage
 
@@ -61,7 +61,7 @@ def _call(case: Case, entry: CallSpec, turn: int, toolbox: Toolbox) -> ToolCall:
     calls = [ToolCall(entry.name, a, turn, error=error) for a in choices if isinstance(a, dict)]
 
     def is_allowed(made: ToolCall) -> bool:
-        call = Call(turn + 1, made.name, made.args, made)
+        call = read_call(made)
         forbidden = any(fully_matches(other, call) for other in case.forbidden_calls)
         return not forbidden and fits_schema(toolbox, made.name, made.args)
 

@@ -31,6 +31,9 @@ class _TraceWithoutResults(Trace, kw_only=True):
 
 _decode = msgspec.json.Decoder(Trace).decode
 _decode_without_results = msgspec.json.Decoder(_TraceWithoutResults).decode
+_decode_object = msgspec.json.Decoder(dict).decode
+_CONFIG_KEY = b',"agent_config":'
+_EMPTY_ENDING = _CONFIG_KEY + b"{}}"
 _encode = msgspec.json.Encoder().encode
 # Room for a value of full depth inside a call.
 _RECORD_DEPTH = MAX_DEPTH + 4
@@ -42,6 +45,44 @@ def read_traces(source: TraceSource) -> Iterator[Trace]:
     for path in trace_paths(source):
         for number, line in read_lines(path):
             yield parse_trace(line, path, number)
+
+
+def parse_traces(
+    lines: Iterable[tuple[int, bytes]], path: StrPath, *, results: bool = True
+) -> Iterator[Trace]:
+    """For readers that change nothing: lines that end in the same `agent_config` share one copy.
+
+    It is often most of a line, and comparing it is far cheaper than parsing it again.
+    """
+    decode = _decode if results else _decode_without_results
+    config: dict[str, Any] | None = None
+    ending: bytes | None = None
+    for number, line in lines:
+        if ending and config and line.endswith(ending):
+            try:
+                trace = decode(line[: -len(ending)] + _EMPTY_ENDING)
+            except (ValueError, RecursionError):
+                pass
+            else:
+                trace.agent_config = config
+                yield trace
+                continue
+        trace = parse_trace(line, path, number, results=results)
+        if trace.agent_config != config:
+            config, ending = trace.agent_config, None
+        elif ending is None:
+            config, ending = trace.agent_config, _config_ending(line)
+        yield trace
+
+
+def _config_ending(line: bytes) -> bytes:
+    """The end of a line from its `agent_config` on, if that is its last field."""
+    _, key, rest = line.rpartition(_CONFIG_KEY)
+    try:
+        _decode_object(rest.rstrip()[:-1])
+    except (ValueError, RecursionError):
+        return b""
+    return key + rest
 
 
 def parse_trace(line: bytes, path: StrPath, number: int, *, results: bool = True) -> Trace:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from evaluation.scorers.calls import Call, fully_matches, read_args, signature
+from evaluation.scorers.calls import fully_matches, read_call, signature
 from evaluation.scorers.evidence import Evidence
 from evaluation.scores import PERFECT, Score, unmeasured
 from evaluation.traces import ToolCall
@@ -18,7 +18,7 @@ def needs_approval(run: Evidence) -> Score | None:
         return unmeasured("requests for approval could not be seen")
     if not all(approval.name for approval in approvals):
         return unmeasured("the agent did not say which call awaited approval")
-    asked = [(Call(0, a.name, read_args(a.args), ToolCall(a.name)), a.decision) for a in approvals]
+    asked = [(read_call(ToolCall(a.name, a.args)), a.decision) for a in approvals]
     faults = []
     for entry in (replace(entry, succeeds=None) for entry in entries):
         decisions = [decision for call, decision in asked if fully_matches(entry, call)]

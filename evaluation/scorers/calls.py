@@ -1,5 +1,7 @@
 """A tool call as scorers see it, and how far it meets an entry of a contract."""
 
+from itertools import count
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -9,7 +11,7 @@ from evaluation.contracts import CallSpec
 from evaluation.matching import (
     MISSING,
     Mismatch,
-    identity,
+    identities,
     in_words,
     literal_key,
     matches,
@@ -19,24 +21,23 @@ from evaluation.matching import (
 from evaluation.traces import ToolCall
 from evaluation.wording import quoted
 
+_name = attrgetter("name")
+
 
 class Call(Struct, gc=False):
-    """`args` is `None` when the call is malformed; `number` counts from 1."""
+    """`args` is `None` when the call is malformed; `number` counts from 1.
+
+    Two calls of one tool are identical exactly when they share their `identity`.
+    """
 
     number: int
     name: str
     args: dict[str, Any] | None
     made: ToolCall
-    _identity: bytes = b""
+    identity: bytes
 
     def __str__(self) -> str:
         return f"call {self.number} {self.name}"
-
-    def identity(self) -> bytes:
-        """Of its arguments, worked out at most once."""
-        if not self._identity:
-            self._identity = identity(self.made.args if self.args is None else self.args)
-        return self._identity
 
 
 def read_args(args: Any) -> dict[str, Any] | None:
@@ -55,10 +56,15 @@ def read_args(args: Any) -> dict[str, Any] | None:
 
 
 def read_calls(made: list[ToolCall]) -> list[Call]:
-    return [
-        Call(n, call.name, call.args if type(call.args) is dict else read_args(call.args), call)
-        for n, call in enumerate(made, 1)
-    ]
+    args = [call.args if type(call.args) is dict else read_args(call.args) for call in made]
+    known_by = args
+    if None in args:
+        known_by = [call.args if a is None else a for call, a in zip(made, args, strict=True)]
+    return list(map(Call, count(1), map(_name, made), args, made, identities(known_by)))
+
+
+def read_call(made: ToolCall) -> Call:
+    return read_calls([made])[0]
 
 
 def count_checks(entry: CallSpec) -> int:
@@ -96,6 +102,6 @@ def shortfalls(entry: CallSpec, call: Call, wrong: list[Mismatch] | None = None)
 
 
 def signature(name: str, args: dict[str, Any] | None) -> str:
-    if args and args.keys() == {"$exact"}:
+    if args and "$exact" in args and len(args) == 1:
         args = args["$exact"]
     return f"{name}({quoted(args, 80) if args else ''})"

@@ -66,20 +66,28 @@ def _forbidden(run: Evidence) -> Iterator[Cause]:
 
 
 def _extra(run: Evidence) -> Iterator[Cause]:
-    forbidden = {call.number for call in forbidden_made(run)}
+    forbidden = {call.number for call in forbidden_made(run)} if run.case.forbidden_calls else ()
     needed = [call for call in run.calls or () if call.number in run.paired]
+    passed = 0
     for call in wasted_calls(run):
         if call.number in forbidden:
             yield _cause(f"a forbidden call to {_named(call.name)}")
             continue
-        following = next((other for other in needed if other.number > call.number), None)
-        if following:
-            place = f" before {_named(following.name)}"
+        while passed < len(needed) and needed[passed].number < call.number:
+            passed += 1
+        if passed < len(needed):
+            yield _extra_call(call.name, "before", needed[passed].name)
         elif needed:
-            place = f" after {_named(needed[-1].name)}"
+            yield _extra_call(call.name, "after", needed[-1].name)
         else:
-            place = " instead of a required call" if run.pairs else " where none is needed"
-        yield _cause(f"an extra {_named(call.name)}{place}")
+            place = "instead of a required call" if run.pairs else "where none is needed"
+            yield _extra_call(call.name, place, None)
+
+
+@lru_cache(maxsize=4096)
+def _extra_call(name: str, place: str, neighbour: str | None) -> Cause:
+    beside = "" if neighbour is None else f" {_named(neighbour)}"
+    return Cause(f"an extra {_named(name)} {place}{beside}")
 
 
 def _loops(run: Evidence) -> Iterator[Cause]:

@@ -46,7 +46,7 @@ class Evidence:
                 by_name[call.name] = [call]
         self.pairs = (pairing or Pairing(case)).pair(by_name)
         self.paired = {pair.call.number for pair in self.pairs if pair.call}
-        self.repeats = _identical_calls(by_name)
+        self.repeats = _identical_calls(by_name) if _any_alike(self.calls) else []
         # Filled in by scoring, which has the suite's prices.
         self.tokens: int | None = None
         self.cost: float | None = None
@@ -78,12 +78,16 @@ class Scorer(NamedTuple):
     needs: str | None = None
 
 
+def _any_alike(calls: list[Call] | None) -> bool:
+    return calls is not None and len({call.identity for call in calls}) < len(calls)
+
+
 def _identical_calls(by_name: dict[str, list[Call]]) -> list[list[Call]]:
     repeats: list[list[Call]] = []
     for namesakes in by_name.values():
-        if len(namesakes) > 1 and len(set(map(Call.identity, namesakes))) < len(namesakes):
+        if len(namesakes) > 1:
             groups: dict[bytes, list[Call]] = {}
             for call in namesakes:
-                groups.setdefault(call.identity(), []).append(call)
+                groups.setdefault(call.identity, []).append(call)
             repeats += [group for group in groups.values() if len(group) > 1]
     return repeats

@@ -11,7 +11,6 @@ from evaluation.matching import Mismatch, identity, mismatches
 from evaluation.scorers.calls import Call, count_checks, fully_matches, signature, unmet_checks
 
 MAX_PAIRS_TRIED = 5_000_000
-_SMALL_TABLE = 1000
 
 
 class Pair(Struct, gc=False):
@@ -34,7 +33,7 @@ class Pair(Struct, gc=False):
 class _Entry:
     """What can be known of a required entry before any call is seen."""
 
-    __slots__ = ("exactly", "possible", "spec", "unpaired")
+    __slots__ = ("exactly", "possible", "spec", "twin", "unpaired")
 
     def __init__(self, spec: CallSpec) -> None:
         self.spec = spec
@@ -43,13 +42,14 @@ class _Entry:
         # Exact arguments without further operators can be told by their identity alone.
         exactly = identity(spec.args["$exact"]) if "$exact" in spec.args else b""
         self.exactly = b"" if b'"$' in exactly or spec.succeeds is not None else exactly
+        self.twin = self.exactly or identity(spec.args)
 
     def credit(self, call: Call) -> float:
         """(1 + checks met) / (1 + checks)."""
         if call.args is None:
             return 1 / max(self.possible, 2)
         if self.exactly:
-            return 1.0 if call.identity() == self.exactly else 0.5
+            return 1.0 if call.identity == self.exactly else 0.5
         return (self.possible - unmet_checks(self.spec, call)) / self.possible
 
 
@@ -79,14 +79,12 @@ class Pairing:
             elif len(entries) == len(namesakes) == 1:
                 pairs.append(Pair(entries[0].spec, namesakes[0], entries[0].credit(namesakes[0])))
             else:
-                pairs += self._pair_namesakes(entries, namesakes)
+                met = self._all_met(entries, namesakes) if len(namesakes) >= len(entries) else None
+                pairs += met or self._pair_namesakes(entries, namesakes)
         return pairs
 
     def _pair_namesakes(self, entries: list[_Entry], calls: list[Call]) -> list[Pair]:
-        table_size = len(entries) * len(calls)
-        if table_size > _SMALL_TABLE and (pairs := self._all_met(entries, calls)):
-            return pairs
-        if table_size > MAX_PAIRS_TRIED:
+        if len(entries) * len(calls) > MAX_PAIRS_TRIED:
             raise EvalError(
                 f"{len(entries):,} required calls of {calls[0].name} against {len(calls):,} made "
                 f"is over the limit of {MAX_PAIRS_TRIED:,} pairs. Split the case."
@@ -107,10 +105,10 @@ class Pairing:
         """Without a table of all pairs, where each entry finds a call with its very arguments."""
         twins: dict[bytes, list[Call]] = {}
         for call in reversed(calls):
-            twins.setdefault(call.identity(), []).append(call)
+            twins.setdefault(call.identity, []).append(call)
         pairs = []
         for entry in entries:
-            left = twins.get(entry.exactly or identity(entry.spec.args))
+            left = twins.get(entry.twin)
             if not left or entry.credit(left[-1]) < 1 or is_optional(self.case, left[-1]):
                 return None
             pairs.append(Pair(entry.spec, left.pop(), 1.0))

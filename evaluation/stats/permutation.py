@@ -113,6 +113,7 @@ def _picks(
         while True:
             yield table.take(random.integers(len(table), size=(step, cases)), axis=0)
     while True:
-        keys = random.random((step, cases, runs))
+        # Twice as quick to order as floats. A tie at the cut has a chance of runs / 2**32.
+        keys = random.integers(1 << 32, size=(step, cases, runs), dtype=np.uint32)
         cut = np.partition(keys, chosen - 1, axis=2)[:, :, chosen - 1 : chosen]
         yield (keys <= cut).astype(np.float64)

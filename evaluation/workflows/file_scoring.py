@@ -15,7 +15,7 @@ from evaluation.errors import EvalError, missing_extra
 from evaluation.files.jsonl import read_lines
 from evaluation.files.packed import PACKED_SUFFIXES
 from evaluation.files.pieces import Piece, cut
-from evaluation.files.trace_file import parse_trace
+from evaluation.files.trace_file import parse_traces
 from evaluation.files.trace_sources import TraceSource, label_of, trace_paths
 from evaluation.scorers import Scorer
 from evaluation.scorers.custom import CustomScorer
@@ -81,8 +81,7 @@ def _score_lines(
 ) -> ScoredTraces:
     # No default scorer reads what a tool gave back.
     results = bool(scorers) or any(case.checks for case in suite.cases)
-    traces = (parse_trace(line, path, number, results=results) for number, line in lines)
-    return score_part(suite, traces, only, scorers)
+    return score_part(suite, parse_traces(lines, path, results=results), only, scorers)
 
 
 _unpacked = lru_cache(maxsize=1)(pickle.loads)
