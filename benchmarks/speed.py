@@ -103,7 +103,7 @@ def at_scale(largest: int) -> None:
     print("\n| Traces a side | Workers | CPU s | Wall s | Peak MiB |\n|---|---|---|---|---|")
     for size in (LARGE, largest):
         for workers, flags in (("1", ["--workers=1"]), ("every core", [])):
-            cpu, wall, peak = report(size, *flags, times=1)
+            cpu, wall, peak = report(size, *flags, times=2)
             print(f"| {size:,} | {workers} | {cpu:.1f} | {wall:.1f} | {peak:.0f} |")
 
 

@@ -1,5 +1,7 @@
 """The `evallab` command."""
 
+import atexit
+import gc
 import os
 from importlib import import_module
 
@@ -48,3 +50,6 @@ def main(ctx: click.Context, verbose: bool) -> None:
     if ctx.invoked_subcommand in ("report", "compare", "baseline"):
         # Their matrices are small: starting a BLAS thread on each core only costs time.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Scores hold no cycles, and searching them for some is a tenth of a short report.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)

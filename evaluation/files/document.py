@@ -9,6 +9,8 @@ from evaluation.matching import Place, path_of
 
 Fault = tuple[Place, str]
 
+MAX_DEPTH = 64
+
 _MAX_FAULTS_SHOWN = 50
 
 

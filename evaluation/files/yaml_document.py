@@ -1,4 +1,4 @@
-"""YAML and JSON, with line numbers, and with nothing guessed.
+"""YAML, with line numbers, and with nothing guessed.
 
 A bare value is a number, true, false or null only when JSON would read it so. All else stays as
 typed: `NO`, `01234`, `2026-01-05` and `+1555` are text.
@@ -6,20 +6,16 @@ typed: `NO`, `01234`, `2026-01-05` and `+1555` are text.
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
 from evaluation.errors import EvalError
-from evaluation.files.document import Document
+from evaluation.files.document import MAX_DEPTH, Document
 from evaluation.files.text import StrPath
 from evaluation.matching import Place, is_number
-from evaluation.plain import is_too_deep, plain
 
-MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 1_000_000
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -29,7 +25,6 @@ _WORDS = {"": None, "~": None} | {
     for word, value in (("null", None), ("true", True), ("false", False))
     for spelling in (word, word.title(), word.upper())
 }
-_NOT_PLAIN = re.compile(r"NaN|Infinity|\\u[dD]|\d[eE]\+?\d{3}")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 
 
@@ -52,58 +47,16 @@ def parse_yaml(text: str, source: StrPath) -> Document:
         raise EvalError(f"{source}:{line}: holds a control character. Remove it.") from error
 
 
-def parse_json(text: str, source: StrPath, first_line: int = 1) -> Document:
-    repeats_a_key = False
-
-    def note_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        nonlocal repeats_a_key
-        mapping = dict(pairs)
-        repeats_a_key |= len(mapping) < len(pairs)
-        return mapping
-
+def lines_in_json(text: str, source: str, first_line: int) -> dict[Place, int]:
+    """JSON is YAML, near enough to find lines and repeated keys in it."""
+    # YAML reads these escapes differently.
+    blanked = re.sub(r"\\u([dD][89a-fA-F]..)|[\x7f-\x9f\u2028\u2029]", r"_\1", text)
+    reader = _Reader(blanked.replace("\t", " "), source, first_line)
     try:
-        value = json.loads(text, object_pairs_hook=note_repeats)
-    except json.JSONDecodeError as error:
-        raise EvalError(
-            f"{source}:{first_line + error.lineno - 1}: not valid JSON ({error.msg}, column "
-            f"{error.colno}). Check the commas, quotes and brackets there."
-        ) from error
-    except (ValueError, RecursionError) as error:
-        raise EvalError(f"{source}: a value is too long or too deep. Simplify it.") from error
-    lines = _JsonLines(text, str(source), first_line)
-    if repeats_a_key or is_too_deep(value, MAX_DEPTH):
-        len(lines)  # Finding the lines raises the error that names the right one.
-    return Document(str(source), plain(value) if _NOT_PLAIN.search(text) else value, lines)
-
-
-@dataclass
-class _JsonLines(Mapping[Place, int]):
-    """Found only once a message needs one: that costs far more than parsing a large suite."""
-
-    text: str
-    source: str
-    first_line: int
-
-    @cached_property
-    def _found(self) -> dict[Place, int]:
-        # JSON is YAML, near enough to find lines and repeated keys in it, once the escapes that
-        # YAML reads differently are blanked.
-        blanked = re.sub(r"\\u([dD][89a-fA-F]..)|[\x7f-\x9f\u2028\u2029]", r"_\1", self.text)
-        reader = _Reader(blanked.replace("\t", " "), self.source, self.first_line)
-        try:
-            reader.read()
-        except yaml.YAMLError:
-            return {}
-        return reader.lines
-
-    def __getitem__(self, place: Place) -> int:
-        return self._found[place]
-
-    def __iter__(self) -> Iterator[Place]:
-        return iter(self._found)
-
-    def __len__(self) -> int:
-        return len(self._found)
+        reader.read()
+    except yaml.YAMLError:
+        return {}
+    return reader.lines
 
 
 def dump_yaml(value: Any) -> str:

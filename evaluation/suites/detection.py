@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.document import Document
+from evaluation.files.json_document import parse_json
 from evaluation.files.tables import TABLE_SUFFIXES, Table, find_table, is_workbook
 from evaluation.files.text import decode_text, file_errors, without_fence
-from evaluation.files.yaml_document import parse_json, parse_yaml
 from evaluation.matching import Place
 from evaluation.suites import adk, golden_queries, mcp_tasks, sheet
 from evaluation.suites.conversion import Conversion, entry_keys
@@ -89,6 +89,8 @@ def _parse(text: str, path: Path) -> Document:
                 return _parse_lines(text, path)
             if suffix == ".json":
                 raise
+    from evaluation.files.yaml_document import parse_yaml
+
     return parse_yaml(text, path)
 
 

@@ -1,0 +1,64 @@
+"""JSON that people edit, with line numbers."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from evaluation.errors import EvalError
+from evaluation.files.document import MAX_DEPTH, Document
+from evaluation.files.text import StrPath
+from evaluation.matching import Place
+from evaluation.plain import is_too_deep, plain
+
+_NOT_PLAIN = re.compile(r"NaN|Infinity|\\u[dD]|\d[eE]\+?\d{3}")
+
+
+def parse_json(text: str, source: StrPath, first_line: int = 1) -> Document:
+    repeats_a_key = False
+
+    def note_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        nonlocal repeats_a_key
+        mapping = dict(pairs)
+        repeats_a_key |= len(mapping) < len(pairs)
+        return mapping
+
+    try:
+        value = json.loads(text, object_pairs_hook=note_repeats)
+    except json.JSONDecodeError as error:
+        raise EvalError(
+            f"{source}:{first_line + error.lineno - 1}: not valid JSON ({error.msg}, column "
+            f"{error.colno}). Check the commas, quotes and brackets there."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise EvalError(f"{source}: a value is too long or too deep. Simplify it.") from error
+    lines = _JsonLines(text, str(source), first_line)
+    if repeats_a_key or is_too_deep(value, MAX_DEPTH):
+        len(lines)  # Finding the lines raises the error that names the right one.
+    return Document(str(source), plain(value) if _NOT_PLAIN.search(text) else value, lines)
+
+
+@dataclass
+class _JsonLines(Mapping[Place, int]):
+    """Found only once a message needs one: that costs far more than parsing a large suite."""
+
+    text: str
+    source: str
+    first_line: int
+
+    @cached_property
+    def _found(self) -> dict[Place, int]:
+        from evaluation.files.yaml_document import lines_in_json
+
+        return lines_in_json(self.text, self.source, self.first_line)
+
+    def __getitem__(self, place: Place) -> int:
+        return self._found[place]
+
+    def __iter__(self) -> Iterator[Place]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)
