@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 PEERS = {"deepeval": "4.3.1", "agentevals": "0.0.9", "strands-agents-evals": "1.7.0"}
 ENVIRONMENT = {
@@ -31,6 +31,8 @@ SMALL, PEER_SIZE, LARGE = 50, 5_000, 20_000
 PEER_SCRIPT = Path(__file__).resolve().with_name("peers.py")
 EVALLAB = [sys.executable, "-m", "evaluation"]
 
+Key = TypeVar("Key")
+
 
 class Cost(NamedTuple):
     cpu_s: float
@@ -38,20 +40,17 @@ class Cost(NamedTuple):
     peak_mib: float
 
 
-def measure(*command: object, times: int = 5) -> Cost:
-    """The cheapest of a few whole processes, with their workers."""
-    costs = []
-    for _ in range(times):
-        started = time.perf_counter()
-        words = list(map(str, command))
-        child = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | ENVIRONMENT)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode not in ((0, 1) if "report" in words else (0,)):
-            raise SystemExit(f"{words} exited {child.returncode}")
-        peak = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-        costs.append(Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak))
-    return min(costs)
+def measure(*command: object) -> Cost:
+    """A whole process, with its workers. The peak is that of the largest."""
+    started = time.perf_counter()
+    words = list(map(str, command))
+    child = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | ENVIRONMENT)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode not in ((0, 1) if "report" in words else (0,)):
+        raise SystemExit(f"{words} exited {child.returncode}")
+    peak = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak)
 
 
 def traces(size: int, side: str = "run") -> Path:
@@ -70,30 +69,40 @@ def traces(size: int, side: str = "run") -> Path:
     return path
 
 
-def report(size: int, *flags: object, gated: bool = True, times: int = 5) -> Cost:
+def report(size: int, *flags: object, gated: bool = True) -> list[object]:
     baseline = ["--baseline", traces(size, "base")] if gated else []
-    command = [*EVALLAB, "report", traces(size), "--suite", "suite.json", *baseline, *flags]
-    return measure(*command, times=times)
+    return [*EVALLAB, "report", traces(size), "--suite", "suite.json", *baseline, *flags]
 
 
-def rate(small: Cost, large: Cost, size: int) -> float:
-    """Traces a second of CPU, start-up aside."""
-    return (size - SMALL) / (large.cpu_s - small.cpu_s)
+def in_turns(commands: dict[Key, list[object]], rounds: int) -> dict[Key, Cost]:
+    """The cheapest run of each. They take turns, as a shared machine's speed drifts."""
+    costs = [{key: measure(*command) for key, command in commands.items()} for _ in range(rounds)]
+    return {key: min(round_[key] for round_ in costs) for key in commands}
 
 
 def against_peers(home: Path) -> None:
+    sizes = dict.fromkeys(PEERS, PEER_SIZE) | {"orjson": LARGE, "evallab": LARGE}
+    commands = {
+        (tool, n): report(n, "--workers=1", gated=False)
+        if tool == "evallab"
+        else [peer_python(home, tool), PEER_SCRIPT, tool, traces(n), "suite.json"]
+        for tool, size in sizes.items()
+        for n in (SMALL, size)
+    }
+    costs = in_turns(commands | {("gated", SMALL): report(SMALL)}, rounds=9)
+    starts = {tool: costs["gated" if tool == "evallab" else tool, SMALL].cpu_s for tool in sizes}
+    rates = {
+        tool: (size - SMALL) / (costs[tool, size].cpu_s - costs[tool, SMALL].cpu_s)
+        for tool, size in sizes.items()
+    }
     print("| Tool | 50 traces, CPU s | Traces a second |\n|---|---|---|")
-    starts, rates = {}, {}
-    for peer in [*PEERS, "orjson"]:
-        script = [peer_python(home, peer), PEER_SCRIPT, peer]
-        size = LARGE if peer == "orjson" else PEER_SIZE
-        small, large = (measure(*script, traces(n), "suite.json") for n in (SMALL, size))
-        starts[peer], rates[peer] = small.cpu_s, rate(small, large, size)
-        print(f"| {peer} {PEERS.get(peer, 'alone')} | {starts[peer]:.2f} | {rates[peer]:,.0f} |")
-    start = report(SMALL).cpu_s
-    speed = rate(*(report(n, "--workers=1", gated=False) for n in (SMALL, LARGE)), LARGE)
-    print(f"| evallab report | {start:.2f} | {speed:,.0f} |\n")
-    print(f"Throughput: {speed / max(rates[peer] for peer in PEERS):.1f} times the fastest peer's")
+    for tool in sizes:
+        name = f"{tool} {PEERS[tool]}" if tool in PEERS else tool
+        print(f"| {name} | {starts[tool]:.2f} | {rates[tool]:,.0f} |")
+    speed, start = rates["evallab"], starts["evallab"]
+    print(
+        f"\nThroughput: {speed / max(rates[peer] for peer in PEERS):.1f} times the fastest peer's"
+    )
     print(f"Cost: {rates['orjson'] / speed:.1f} times that of parsing with orjson")
     share = start / min(starts[peer] for peer in PEERS)
     print(f"50 gated cases: {share:.2f} of the fastest peer's time")
@@ -101,16 +110,19 @@ def against_peers(home: Path) -> None:
 
 def at_scale(largest: int) -> None:
     print("\n| Traces a side | Workers | CPU s | Wall s | Peak MiB |\n|---|---|---|---|---|")
-    for size in (LARGE, largest):
-        for workers, flags in (("1", ["--workers=1"]), ("every core", [])):
-            cpu, wall, peak = report(size, *flags, times=2)
-            print(f"| {size:,} | {workers} | {cpu:.1f} | {wall:.1f} | {peak:.0f} |")
+    commands = {
+        (size, workers): report(size, *flags)
+        for size in (LARGE, largest)
+        for workers, flags in (("1", ["--workers=1"]), ("every core", []))
+    }
+    for (size, workers), (cpu, wall, peak) in in_turns(commands, rounds=2).items():
+        print(f"| {size:,} | {workers} | {cpu:.1f} | {wall:.1f} | {peak:.0f} |")
 
 
 def small_things() -> None:
     Path("idle.py").write_text("def agent(prompt): return {'answer': '', 'tool_calls': []}\n")
     capture = [*EVALLAB, "capture", "--suite=suite.json", "--agent=idle:agent", "--repeats"]
-    once, often = (measure(*capture, n, f"--out=idle-{n}.jsonl", times=1) for n in (1, 41))
+    once, often = (measure(*capture, n, f"--out=idle-{n}.jsonl") for n in (1, 41))
     print(f"\nCapture adds {(often.wall_s - once.wall_s) / (40 * SMALL) * 1e3:.2f} ms a run")
 
     run = json.loads(traces(SMALL).read_bytes().splitlines()[0])
@@ -138,9 +150,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        measure(
-            *EVALLAB, "import", args.results, "--out=real.jsonl", "--suite-out=suite.json", times=1
-        )
+        measure(*EVALLAB, "import", args.results, "--out=real.jsonl", "--suite-out=suite.json")
         against_peers(args.peers or Path(folder, "peers"))
         at_scale(args.largest)
         small_things()
