@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from evaluation.errors import EvalError
+from evaluation.errors import CutShortError, EvalError
 from evaluation.files.document import refuse_all
 from evaluation.files.jsonl import parse_line, read_lines
 from evaluation.files.tables import TABLE_SUFFIXES, Row, read_table
@@ -34,6 +34,8 @@ _WORDS: dict[str, Value] = {
     **dict.fromkeys(["", "nan", "null", "none", "na", "n/a", "#n/a", "<na>", "-", "?"], None),
 }
 _LARGEST_GRADE = 100
+# Comments, and the fence around text pasted from a chat.
+_NOT_A_ROW = (b"#", b"//", b"```")
 
 
 def is_sheet(path: StrPath) -> bool:
@@ -45,9 +47,20 @@ def read_judgements(path: StrPath) -> Iterator[Judgement]:
     if is_sheet(path):
         yield from _read_sheet(path)
         return
+    faults: list[str] = []
     for number, line in read_lines(path):
+        if line.lstrip().startswith(_NOT_A_ROW):
+            continue
         where = f"{path}:{number}"
-        yield _judgement(parse_line(line, where), where)
+        try:
+            row = _judgement(parse_line(line, where), where)
+        except EvalError as error:
+            if isinstance(error, CutShortError) and not faults:
+                raise
+            faults.append(str(error))
+        else:
+            yield row
+    refuse_all(faults)
 
 
 def encode_judgement(row: Judgement) -> bytes:

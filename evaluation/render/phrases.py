@@ -78,7 +78,7 @@ def figures(summary: Summary, gate: Comparison | None) -> Iterator[str]:
             f" The test detects a drop of {gate.detectable_drop * 100:.2g} points, 80% of the time."
         )
     elif gate:
-        rate += " Too few passes for the test to detect any drop."
+        rate += " With so few passes, no drop in it would be detected 80% of the time."
     yield rate
     k = max(summary.pass_hat_k)
     if k > 1:

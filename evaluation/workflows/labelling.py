@@ -9,7 +9,12 @@ from msgspec.structs import replace
 
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError, suggest
-from evaluation.files.judgement_file import is_sheet, read_judgements, write_judgements
+from evaluation.files.judgement_file import (
+    encode_judgement,
+    is_sheet,
+    read_judgements,
+    write_judgements,
+)
 from evaluation.files.label_sheet import write_sheet
 from evaluation.files.text import StrPath
 from evaluation.files.trace_file import keep_copy
@@ -92,6 +97,10 @@ class Labelling:
         hashes = {answer.key: sha256(answer.exhibit.answer) for answer in answers}
         self.stale = [k for k, row in earlier.items() if not row.is_about(hashes.get(k))]
         self.replaced = keep_copy(out) if self.stale else None
+        if out.is_file() and out.read_bytes().splitlines() != [
+            encode_judgement(row) for row in earlier.values()
+        ]:
+            keep_copy(out)  # Someone edited it, and saving would drop their comments.
         self._rows = {key: row for key, row in earlier.items() if key not in self.stale}
         self.total = len(answers[:limit])
         self._steps = [
