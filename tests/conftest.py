@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -19,6 +20,9 @@ SHARED = REPOSITORY.parent / "shared"
 
 # No test, nor any process that one starts, may reach a developer's own Phoenix.
 os.environ["EVALLAB_NO_SPANS"] = "1"
+
+# A shell's background job ignores Ctrl-C, and so would every process that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
