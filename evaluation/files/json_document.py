@@ -9,6 +9,7 @@ from typing import Any
 
 from evaluation.errors import EvalError
 from evaluation.files.document import MAX_DEPTH, Document
+from evaluation.files.jsonl import syntax_fault
 from evaluation.files.text import StrPath
 from evaluation.matching import Place
 from evaluation.plain import is_too_deep, plain
@@ -29,8 +30,8 @@ def parse_json(text: str, source: StrPath, first_line: int = 1) -> Document:
         value = json.loads(text, object_pairs_hook=note_repeats)
     except json.JSONDecodeError as error:
         raise EvalError(
-            f"{source}:{first_line + error.lineno - 1}: not valid JSON ({error.msg}, column "
-            f"{error.colno}). Check the commas, quotes and brackets there."
+            f"{source}:{first_line + error.lineno - 1}: not valid JSON ({syntax_fault(error)}). "
+            "Check the commas, quotes and brackets there."
         ) from error
     except (ValueError, RecursionError) as error:
         raise EvalError(f"{source}: a value is too long or too deep. Simplify it.") from error

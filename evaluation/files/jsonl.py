@@ -60,10 +60,15 @@ def parse_line(line: bytes, where: str, mend: str = "Mend or remove the line.") 
             raise
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         if isinstance(error, json.JSONDecodeError):
-            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            cause = syntax_fault(error)
         raise EvalError(
             f"{where}: not valid JSON ({cause}). Each line must hold one whole JSON object."
         ) from error
+
+
+def syntax_fault(error: json.JSONDecodeError) -> str:
+    """Some of Python's messages already end in "at"."""
+    return f"{error.msg.removesuffix(' at')} at column {error.colno}"
 
 
 def _is_several(error: Exception) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evaluation.errors import EvalError
+from evaluation.files.jsonl import syntax_fault
 from evaluation.files.packed import is_packed
 from evaluation.files.text import decode_text
 from evaluation.importers.eval_archive import read_eval_archive
@@ -41,8 +42,8 @@ def _json_values(text: str, source: str) -> Iterator[Record]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise EvalError(
-                f"{source}:{error.lineno}: not valid JSON ({error.msg.removesuffix(' at')} at "
-                f"column {error.colno}). If the file was cut short, export it again."
+                f"{source}:{error.lineno}: not valid JSON ({syntax_fault(error)}). "
+                "If the file was cut short, export it again."
             ) from error
         except (ValueError, RecursionError) as error:
             raise EvalError(f"{source}:{line}: a value is too long or too deep to read.") from error
