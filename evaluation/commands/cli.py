@@ -50,6 +50,6 @@ def main(ctx: click.Context, verbose: bool) -> None:
     if ctx.invoked_subcommand in ("report", "compare", "baseline"):
         # Their matrices are small: starting a BLAS thread on each core only costs time.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # Scores hold no cycles, and searching them for some is a tenth of a short report.
+        # Scores hold no cycles, so searching them for some, also at exit, is wasted.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)

@@ -102,6 +102,6 @@ def shortfalls(entry: CallSpec, call: Call, wrong: list[Mismatch] | None = None)
 
 
 def signature(name: str, args: dict[str, Any] | None) -> str:
-    if args and "$exact" in args and len(args) == 1:
+    if args and args.keys() == {"$exact"}:
         args = args["$exact"]
     return f"{name}({quoted(args, 80) if args else ''})"

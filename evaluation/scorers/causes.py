@@ -1,7 +1,9 @@
 """Why a run failed, in words that leave out the particulars, so that like failures read alike."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from operator import attrgetter
 
 from evaluation.contracts import AnswerSpec
 from evaluation.matching import key_checks, matches
@@ -12,6 +14,7 @@ from evaluation.scorers.trajectory import wasted_calls
 from evaluation.scores import Cause
 from evaluation.wording import clipped
 
+_number = attrgetter("number")
 _STOPPED = {"agent_error": "the agent did not finish", "infra_error": "a failure outside the agent"}
 
 
@@ -66,28 +69,20 @@ def _forbidden(run: Evidence) -> Iterator[Cause]:
 
 
 def _extra(run: Evidence) -> Iterator[Cause]:
-    forbidden = {call.number for call in forbidden_made(run)} if run.case.forbidden_calls else ()
+    forbidden = {call.number for call in forbidden_made(run)}
     needed = [call for call in run.calls or () if call.number in run.paired]
-    passed = 0
     for call in wasted_calls(run):
         if call.number in forbidden:
             yield _cause(f"a forbidden call to {_named(call.name)}")
             continue
-        while passed < len(needed) and needed[passed].number < call.number:
-            passed += 1
-        if passed < len(needed):
-            yield _extra_call(call.name, "before", needed[passed].name)
+        following = bisect(needed, call.number, key=_number)
+        if following < len(needed):
+            place = f"before {_named(needed[following].name)}"
         elif needed:
-            yield _extra_call(call.name, "after", needed[-1].name)
+            place = f"after {_named(needed[-1].name)}"
         else:
             place = "instead of a required call" if run.pairs else "where none is needed"
-            yield _extra_call(call.name, place, None)
-
-
-@lru_cache(maxsize=4096)
-def _extra_call(name: str, place: str, neighbour: str | None) -> Cause:
-    beside = "" if neighbour is None else f" {_named(neighbour)}"
-    return Cause(f"an extra {_named(name)} {place}{beside}")
+        yield _cause(f"an extra {_named(call.name)} {place}")
 
 
 def _loops(run: Evidence) -> Iterator[Cause]:

@@ -62,6 +62,8 @@ def forbidden_calls(run: Evidence) -> Score | None:
 
 def forbidden_made(run: Evidence) -> list[Call]:
     entries = run.case.forbidden_calls
+    if not entries:
+        return []
     return [call for call in run.calls or () if any(_forbids(entry, call) for entry in entries)]
 
 

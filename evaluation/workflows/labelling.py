@@ -80,6 +80,11 @@ def earlier_labels(path: Path) -> dict[RunKey, Judgement]:
     return rows
 
 
+def _was_edited(path: Path, rows: dict[RunKey, Judgement]) -> bool:
+    as_saved = [encode_judgement(row) for row in rows.values()]
+    return path.is_file() and path.read_bytes().splitlines() != as_saved
+
+
 class Labelling:
     """One sitting. The file is saved after every step, and a later sitting goes on from it."""
 
@@ -97,10 +102,8 @@ class Labelling:
         hashes = {answer.key: sha256(answer.exhibit.answer) for answer in answers}
         self.stale = [k for k, row in earlier.items() if not row.is_about(hashes.get(k))]
         self.replaced = keep_copy(out) if self.stale else None
-        if out.is_file() and out.read_bytes().splitlines() != [
-            encode_judgement(row) for row in earlier.values()
-        ]:
-            keep_copy(out)  # Someone edited it, and saving would drop their comments.
+        if not self.stale and _was_edited(out, earlier):
+            keep_copy(out)  # Saving would drop its comments.
         self._rows = {key: row for key, row in earlier.items() if key not in self.stale}
         self.total = len(answers[:limit])
         self._steps = [
