@@ -1,11 +1,14 @@
 """Runs that end together are each recorded once, before their worker goes on."""
 
+import errno
+import io
 import threading
 import time
 
 import pytest
 
 from evaluation import Case
+from evaluation.files.jsonl import append_to
 from evaluation.workflows.running import run_all
 from evaluation.workflows.time_limit import ends_within
 from evaluation.workflows.trial import Trials
@@ -60,3 +63,17 @@ def test_a_hung_thread_is_never_used_again():
     assert ends_within(30, lambda: done.append(True), fresh_thread=False)
     release.set()
     assert done == [True]
+
+
+def test_a_disk_that_fills_inside_a_batch_keeps_its_whole_lines(tmp_path):
+    class NearlyFull(io.FileIO):
+        def write(self, data):
+            if self.tell() >= 12:
+                raise OSError(errno.ENOSPC, "full")
+            return super().write(data[: 12 - self.tell()])
+
+    path = tmp_path / "t.jsonl"
+    path.write_bytes(b"old\n")
+    with NearlyFull(path, "a") as file, pytest.raises(OSError, match="full"):
+        append_to(file, b"first\nsecond")
+    assert path.read_bytes() == b"old\nfirst\n"
