@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from evaluation.scores import ScoredTraces as ScoredTraces
     from evaluation.scoring import score_run as score_run
     from evaluation.scoring import score_traces as score_traces
+    from evaluation.selection import Tag as Tag
     from evaluation.shards import Shard as Shard
     from evaluation.suites import load_suite as load_suite
     from evaluation.traces import ToolCall as ToolCall
@@ -44,6 +45,7 @@ _EXPORTS = {
     "results": ("Report",),
     "scores": ("RunScore", "Score", "ScoredTraces"),
     "scoring": ("score_run", "score_traces"),
+    "selection": ("Tag",),
     "shards": ("Shard",),
     "suites": ("load_suite",),
     "traces": ("ToolCall", "Trace"),

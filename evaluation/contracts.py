@@ -94,6 +94,10 @@ class Case(Spec, frozen=True):
     criteria: list[Name] = []
     checks: Checks | None = None
     scorecard: Scorecard | None = None
+    renamed_from: Name | None = None
+    quarantined: Name | None = None
+    tags: list[Name] = []
+    metadata: dict[str, Any] = {}
 
     @property
     def turns(self) -> list[str]:
@@ -138,3 +142,4 @@ class Suite(Spec, frozen=True):
     retired: list[Name] = []
     prices: dict[str, Price] = {}
     rubric: dict[str, Name | None] = {}
+    renamed_tools: dict[Name, Name] = {}

@@ -12,14 +12,28 @@ from evaluation.matching import Place
 PASS_HAT = re.compile(r"pass\^([1-9]\d{0,8})")
 
 
+class Tag(str):
+    """Among `only`, this selects the cases that have the tag, where plain text selects by id."""
+
+
 def select_cases(suite: Suite, only: Sequence[str] = ()) -> list[Case]:
-    """The cases whose id fits one of the globs; all of them without a glob."""
-    globs = [only] if isinstance(only, str) else only
+    """The cases that fit one of the globs, if there are any, and have one of the tags, if any."""
+    given = [only] if isinstance(only, str) else only
+    tags = [item for item in given if isinstance(item, Tag)]
+    globs = [item for item in given if not isinstance(item, Tag)]
     for glob in globs:
         if not any(_fits(case, glob) for case in suite.cases):
             hint = suggest(glob, (case.id for case in suite.cases))
             raise EvalError(f"--only '{glob}' selects no case of the suite. {hint}")
-    return [case for case in suite.cases if not globs or any(_fits(case, glob) for glob in globs)]
+    for tag in tags:
+        if tag not in (known := {own for case in suite.cases for own in case.tags}):
+            hint = suggest(tag, known) if known else f"Give some cases 'tags: [{tag}]'."
+            raise EvalError(f"--tag '{tag}' selects no case of the suite. {hint}")
+    cases = [case for case in suite.cases if not globs or any(_fits(case, g) for g in globs)]
+    tagged = [case for case in cases if not tags or any(tag in case.tags for tag in tags)]
+    if cases and not tagged:
+        raise EvalError("No case fits both --only and --tag. Leave one of them out.")
+    return tagged
 
 
 def _fits(case: Case, glob: str) -> bool:

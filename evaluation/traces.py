@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, json
 
 TRACE_FORMAT: Literal[1] = 1
+# The key in `metadata` that marks a run which was made because an earlier one failed.
+RERUN_OF_FAILURE = "rerun_of_failure"
 
 Status = Literal["ok", "agent_error", "infra_error"]
 _Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -34,6 +36,15 @@ class Usage(Struct):
     output_tokens: _Count | None = None
 
 
+class Attempt(Struct, kw_only=True):
+    """A try at a run that met an outage and was made again. What it did was really done."""
+
+    error: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    approvals: list[Approval] | None = None
+    answer: str = ""
+
+
 class Trace(Struct, kw_only=True):
     """`tool_calls` is `[]` when none was made, and `None` when they could not be seen."""
 
@@ -58,6 +69,9 @@ class Trace(Struct, kw_only=True):
     seed: int | None = None
     planned_trials: _Count | None = None
     metadata: dict[str, Any] | None = None
+    earlier_attempts: list[Attempt] | None = None
+    # On a baseline's lines only: what the run was judged by when the baseline was cut.
+    baseline_terms: dict[str, Any] | None = None
     agent_config: dict[str, Any]
 
     @property

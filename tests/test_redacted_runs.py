@@ -108,6 +108,8 @@ def test_every_field_that_can_hold_text_is_masked():
         "answer": ANN,
         "tool_calls": [{"name": "t", "args": ANN, "result": [ANN], "error": ANN}],
         "approvals": [{"name": "t", "args": {"to": ANN}}],
+        "earlier_attempts": [{"answer": ANN, "tool_calls": [{"name": "t", "args": ANN}]}],
+        "baseline_terms": {"contract": ANN},
         **{name: {"x": ANN} for name in ("end_state", "metadata", "agent_config")},
     }
     textual = {

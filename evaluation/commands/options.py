@@ -1,7 +1,9 @@
 """Options that several commands take, and how they fall back on the settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,6 +15,7 @@ from evaluation.files.settings import Settings, suite_rules
 from evaluation.files.trace_sources import TraceSource, trace_paths
 from evaluation.scorers import BUILT_IN, Scorer
 from evaluation.scorers.custom import custom_scorer
+from evaluation.selection import Tag
 from evaluation.shards import unsharded
 from evaluation.suites import load_suite
 
@@ -23,9 +26,6 @@ run_argument = click.argument("files", nargs=-1, type=FILE, metavar="[TRACES]...
 suite_option = click.option(
     "--suite", "suite_source", metavar="FILE|MODULE:ATTR", help="The cases and their contracts."
 )
-only_option = click.option(
-    "--only", multiple=True, metavar="GLOB", help="Just the cases with such an id. Repeatable."
-)
 scorer_option = click.option(
     "--scorer",
     "scorer_sources",
@@ -33,6 +33,22 @@ scorer_option = click.option(
     metavar="MODULE:ATTR",
     help="A scorer of your own. Repeatable.",
 )
+
+
+def only_option(command: Callable[..., None]) -> Callable[..., None]:
+    """`--only` and `--tag`, which reach the command together as `only`."""
+
+    @click.option(
+        "--only", multiple=True, metavar="GLOB", help="Just the cases with such an id. Repeatable."
+    )
+    @click.option(
+        "--tag", multiple=True, metavar="TAG", help="Just the cases with this tag. Repeatable."
+    )
+    @wraps(command)
+    def selecting(only: tuple[str, ...], tag: tuple[str, ...], **given: Any) -> None:
+        command(only=(*only, *map(Tag, tag)), **given)
+
+    return selecting
 
 
 def required(value: str | None, name: str) -> str:

@@ -10,7 +10,7 @@ from evaluation.privacy.search import Supplied
 from evaluation.scorers import BUILT_IN, Evidence
 from evaluation.scorers.gaps import heeding_gaps
 from evaluation.scorers.masked import contract_check, in_doubt
-from evaluation.traces import Trace, input_check
+from evaluation.traces import Attempt, Trace, input_check
 
 
 def redacted(trace: Trace, case: Case | None) -> Trace:
@@ -20,8 +20,9 @@ def redacted(trace: Trace, case: Case | None) -> Trace:
     calls = [[call.args, call.result, call.error] for call in trace.tool_calls or ()]
     metadata = {key: value for key, value in (trace.metadata or {}).items() if key != "redaction"}
     proposed = [approval.args for approval in trace.approvals or ()]
-    asked, calls, proposed, answer, error, state, metadata = redactor.redact(
-        [trace.input, calls, proposed, trace.answer, trace.error, trace.end_state, metadata]
+    texts = [trace.input, calls, proposed, trace.answer, trace.error, trace.end_state, metadata]
+    asked, calls, proposed, answer, error, state, metadata, attempts = redactor.redact(
+        [*texts, trace.earlier_attempts]
     )
     masked_calls = [
         replace(call, args=args, result=result, error=failure)
@@ -36,6 +37,8 @@ def redacted(trace: Trace, case: Case | None) -> Trace:
         answer=answer,
         error=error,
         end_state=state,
+        earlier_attempts=msgspec.convert(attempts, list[Attempt] | None),
+        baseline_terms=None,  # A masked copy is a run of its own, and no longer that baseline.
         agent_config=config,
     )
     # The scores and checks of an earlier redaction were taken from the clear run.

@@ -64,10 +64,10 @@ def forbidden_made(run: Evidence) -> list[Call]:
     entries = run.case.forbidden_calls
     if not entries:
         return []
-    return [call for call in run.calls or () if any(_forbids(entry, call) for entry in entries)]
+    return [call for call in run.calls or () if any(forbids(entry, call) for entry in entries)]
 
 
-def _forbids(entry: CallSpec, call: Call) -> bool:
+def forbids(entry: CallSpec, call: Call) -> bool:
     return entry.name == call.name and (call.args is None or fully_matches(entry, call))
 
 

@@ -49,7 +49,9 @@ def doubted(run: Evidence, metrics: Iterable[str]) -> list[str]:
 
 def contract_check(case: Case, metric: str) -> str:
     """Changes when a part of the contract that the metric reads does."""
-    written = msgspec.to_builtins(replace(case, id="-", input="-", category=None, critical=False))
+    bare = replace(case, id="-", input="-", category=None, critical=False)
+    bare = replace(bare, renamed_from=None, quarantined=None, tags=[], metadata={})
+    written = msgspec.to_builtins(bare)
     if metric in _READS:
         flat = written | written.get("checks", {})
         written = [flat.get(key) for key in _READS[metric].keys]
