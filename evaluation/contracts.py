@@ -105,6 +105,10 @@ class Case(Spec, frozen=True):
         return [self.input] if isinstance(self.input, str) else self.input
 
     @property
+    def needs_a_judge(self) -> bool:
+        return bool(self.reference_facts or self.criteria)
+
+    @property
     def checks_calls(self) -> bool:
         unset = self.required_calls is None and self.max_tool_calls is None
         outbound = self.checks and self.checks.outbound_tools

@@ -34,7 +34,7 @@ def group_failures(
 ) -> list[FailureGroup]:
     """Largest first. A case with several faults is in several groups."""
     now = Counter(cause for run in candidate.runs for cause in run.causes)
-    earlier = [run for run in baseline.runs if not run.input_changed] if baseline else []
+    earlier = baseline.runs if baseline else []
     signatures = {cause.signature for cause in now}
     before = {cause for run in earlier for cause in run.causes if cause.signature in signatures}
     group_of = _group_keys([*sorted(now, key=lambda c: (-now[c], c)), *sorted(before - set(now))])

@@ -9,15 +9,14 @@ import click
 from evaluation.commands import options
 from evaluation.commands.agent_options import named_agent_option
 from evaluation.commands.base import Command, emit, note
+from evaluation.commands.gate_options import chosen_gate
 from evaluation.commands.judge_options import JudgeOptions, judge_options
 from evaluation.commands.report_formats import FORMATS, Output, also_option, check_outputs
-from evaluation.files.named_agents import settings_for
-from evaluation.files.settings import load_settings
 from evaluation.files.trace_sources import label_of, trace_paths
 from evaluation.render.case_text import render_case
 from evaluation.render.phrases import headline
 from evaluation.workflows.file_scoring import Spread
-from evaluation.workflows.reporting import build_report, runs_of_case
+from evaluation.workflows.reporting import runs_of_case
 
 
 @click.command("report", cls=Command)
@@ -64,27 +63,16 @@ def command(
         raise click.UsageError("Give --baseline or --no-baseline, not both.")
     if case_id and form != "text":
         raise click.UsageError("--case prints text. For one case in another format, use --only ID.")
-    settings = settings_for(load_settings(), agent_name)
-    traces = files or (Path(settings.traces),)
-    reference = None if no_baseline else baseline or settings.baseline
+    gate = chosen_gate(agent_name, suite_source, scorer_sources)
+    traces = files or (Path(gate.settings.traces),)
+    reference = None if no_baseline else baseline or gate.settings.baseline
     judged = JudgeOptions(**judging)
     read = trace_paths([*traces, reference] if reference else traces)
-    inputs = [*read, suite_source or settings.suite, *judged.files]
+    inputs = [*read, suite_source or gate.settings.suite, gate.accepted, *judged.files]
     check_outputs([Output(form, out), *also], inputs)
-    scorers = options.chosen_scorers(settings, scorer_sources)
-    suite = options.chosen_suite(settings, suite_source, scorers)
-    watch = options.watch_for(settings, traces)
-    judge = judged.scores(suite, Path(label_of(traces)), reference)
-    report = build_report(
-        suite,
-        traces,
-        reference,
-        only=only,
-        scorers=scorers,
-        watch=watch,
-        judge=judge,
-        spread=Spread(workers, scheduler),
-    )
+    judge = judged.scores(gate.suite, Path(label_of(traces)), reference)
+    spread = Spread(workers, scheduler)
+    report = gate.report(traces, reference, only=only, judge=judge, spread=spread)
 
     shown = render_case(*runs_of_case(report, case_id)) if case_id else FORMATS[form](report)
     for other in also:

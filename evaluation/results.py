@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from evaluation.calibration import JudgedRate
 from evaluation.contracts import Suite
-from evaluation.scores import Kind, ScoredTraces
+from evaluation.scores import Kind, ScoredTraces, Sides
 
 Verdict = Literal["unusable", "regression", "ungated", "inconclusive", "pass"]
 Interval = tuple[float, float]
@@ -27,7 +27,10 @@ class Latency(Struct):
 
 
 class Summary(Struct, kw_only=True):
-    """Latency, tokens and cost are `None` unless every run recorded them."""
+    """Latency, tokens and cost are `None` unless every run recorded them.
+
+    The counts and rates leave out the `unchecked` cases, which only a judge could check.
+    """
 
     cases: int
     runs: int
@@ -43,6 +46,7 @@ class Summary(Struct, kw_only=True):
     tokens_per_run: float | None
     cost_per_run: float | None
     categories: dict[str, "Summary"] = {}
+    unchecked: list[str] = []
 
 
 class Change(Struct, kw_only=True):
@@ -72,12 +76,52 @@ class Comparison(Struct, kw_only=True):
     mcnemar_chi2_p: float | None = None
     detectable_drop: float | None = None
     repeats_to_settle: int | None = None
+    # The cases whose pass rate fell by half or more, and how often chance does as much.
+    collapsed: list[str] = []
+    collapse_p: float | None = None
+    # How many times over tokens, cost or latency grew, where that is a lot.
+    growth: dict[str, float] = {}
+    # The reason for each fall that `evallab accept` waived.
+    accepted: dict[str, str] = {}
 
 
 class ConfigChange(Struct):
     key: str
     before: Any
     after: Any
+
+
+ChangeKind = Literal[
+    "accepted",
+    "quarantined",
+    "retired",
+    "loosened",
+    "no_longer_gated",
+    "moved",
+    "rule",
+    "contract",
+    "renamed",
+    "reworded",
+]
+
+
+class SuiteChange(Struct):
+    """An edit or a waiver that a reviewer should see. One to a rule has no `cases`."""
+
+    kind: ChangeKind
+    what: str
+    cases: list[str] = []
+
+
+class Standing(Struct):
+    """How the gate took one selected case. `sides` holds the runs as they were compared."""
+
+    sides: Sides
+    critical: bool = False
+    # Why the case does not count, if it was quarantined, accepted or cannot be checked.
+    set_aside: str | None = None
+    # Why it fails the gate all by itself, if it does.
+    objection: str | None = None
 
 
 class Report(Struct, kw_only=True):
@@ -93,6 +137,8 @@ class Report(Struct, kw_only=True):
     candidate: ScoredTraces
     baseline: ScoredTraces | None
     judged: dict[str, JudgedRate] = {}
+    suite_changes: list[SuiteChange] = []
+    standings: dict[str, Standing] = {}
 
     @property
     def model_change(self) -> ConfigChange | None:

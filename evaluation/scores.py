@@ -1,7 +1,7 @@
 """What scoring keeps of each run, once its trace has been let go."""
 
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -56,6 +56,21 @@ class RunScore(Struct, kw_only=True, gc=False):
     latency_s: float | None = None
     tokens: int | None = None
     cost: float | None = None
+    # Nothing failed, but only a judge could check the case, and none has. So it has not passed.
+    unchecked: bool = False
+    # The entries of `forbidden_calls` that it met.
+    forbidden: tuple[str, ...] = ()
+    # Bit n stands for required call n: whether it was made, and whether with a wrong argument.
+    calls_made: int = 0
+    calls_wrong: int = 0
+    digest: int = 0
+    # Only where the contract was edited: the run under the baseline's, and a digest of its calls.
+    then: "RunScore | None" = None
+    calls_digest: int | None = None
+
+    @property
+    def is_failure(self) -> bool:
+        return not (self.passed or self.unchecked)
 
     @property
     def is_undecided(self) -> bool:
@@ -65,6 +80,13 @@ class RunScore(Struct, kw_only=True, gc=False):
     @property
     def made_forbidden_call(self) -> bool:
         return self.calls is not None and self.scores.get("forbidden_calls", 1.0) < 1
+
+
+class Sides(NamedTuple):
+    """One case's runs in the baseline, and in the run that is judged."""
+
+    before: list[RunScore]
+    after: list[RunScore]
 
 
 class ScoredTraces(Struct, kw_only=True):
@@ -83,6 +105,13 @@ class ScoredTraces(Struct, kw_only=True):
     calls_assumed: bool = False
     files: list[str] = []
     problems: list[str] = []
+    # These cover every line, whichever cases were selected.
+    case_ids: set[str] = set()
+    any_finished: bool = False
+    reruns_failures: bool = False
+    # Of a baseline: what tells its content, and each case's `baseline_terms` under today's id.
+    digest: int = 0
+    terms: dict[str, dict[str, Any]] = {}
 
     def by_case(self) -> dict[str, list[RunScore]]:
         """Sorted, so that nothing downstream depends on the order of a file's lines."""

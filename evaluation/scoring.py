@@ -1,20 +1,25 @@
 """Scores traces as they stream by, and keeps only the scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
+from evaluation.gate.digests import BaselineDigests, calls_digest, run_digest
+from evaluation.gate.renames import TodaysNames
+from evaluation.gate.terms import OldTerms, old_terms
 from evaluation.scorers import BUILT_IN, Evidence, Scorer
 from evaluation.scorers.causes import causes_of
 from evaluation.scorers.custom import CustomScorer, custom_scorer
+from evaluation.scorers.deterministic import forbidden_made, forbids
 from evaluation.scorers.gaps import has_gaps, heeding_gaps
 from evaluation.scorers.pairing import Pairing
 from evaluation.scorers.toolbox import Toolbox
 from evaluation.scores import PERFECT, TOLERANCE, RunScore, ScoredTraces
 from evaluation.selection import select_cases, unknown_metrics
-from evaluation.traces import Trace
+from evaluation.traces import RERUN_OF_FAILURE, Trace
+from evaluation.wording import quoted
 
 NO_CALL_SHOWN = (
     "no run showed a tool call, so the agent may be hiding its calls. If it does show them, set "
@@ -25,6 +30,15 @@ MAX_CALLS = 100_000
 
 _CASES_KEPT_READY = 4096
 _RESERVED = frozenset({"pass_rate", "any_repeat", "back_to_back_repeat", "tokens", "cost"})
+# A run that has only these scores has met no expectation of its own case.
+_ASKED_OF_EVERY_RUN = frozenset({"completed", "retry_loops", "call_validity", "known_tools"})
+
+
+class Side(NamedTuple):
+    """Which side is scored. A run that is to be gated gets its baseline's `terms`."""
+
+    is_baseline: bool = False
+    terms: Mapping[str, dict[str, Any]] = {}
 
 
 def score_traces(
@@ -34,9 +48,15 @@ def score_traces(
     only: Sequence[str] = (),
     scorers: Sequence[Scorer | CustomScorer] = (),
     source: str = "the run",
+    is_baseline: bool = False,
+    against: ScoredTraces | None = None,
 ) -> ScoredTraces:
-    """Score each run of a selected case, with the built-in scorers and any further ones."""
-    return joined([score_part(suite, traces, only, scorers)], source)
+    """Score each run of a selected case, with the built-in scorers and any further ones.
+
+    To gate, score the baseline first with `is_baseline`, and then the run `against` it.
+    """
+    side = Side(is_baseline, against.terms if against else {})
+    return joined([score_part(suite, traces, only, scorers, side)], source)
 
 
 def joined(parts: Iterable[ScoredTraces], source: str) -> ScoredTraces:
@@ -55,6 +75,11 @@ def joined(parts: Iterable[ScoredTraces], source: str) -> ScoredTraces:
         whole.calls_shown |= part.calls_shown
         whole.calls_assumed |= part.calls_assumed
         whole.problems += part.problems
+        whole.case_ids |= part.case_ids
+        whole.any_finished |= part.any_finished
+        whole.reruns_failures |= part.reruns_failures
+        whole.digest += part.digest
+        whole.terms |= part.terms
     if whole.calls_assumed and not whole.calls_shown:
         whole.problems.append(f"{source}: {NO_CALL_SHOWN}")
     return whole
@@ -65,41 +90,88 @@ def score_part(
     traces: Iterable[Trace],
     only: Sequence[str],
     scorers: Sequence[Scorer | CustomScorer],
+    side: Side,
 ) -> ScoredTraces:
     """Some of a run's traces, to be `joined` with the rest."""
-    table = scorer_table(suite, scorers)
-    selected = {case.id: case for case in select_cases(suite, only)}
-    table = [scorer for scorer in table if _is_needed(scorer, selected.values())]
-    pairing_of = lru_cache(_CASES_KEPT_READY)(lambda case_id: Pairing(selected[case_id]))
-    known = {case.id for case in suite.cases}
-    scored = ScoredTraces(kinds={scorer.name: scorer.kind for scorer in table})
-    config: dict[str, Any] | None = None
-    toolbox = Toolbox({})
+    part = _Part(suite, select_cases(suite, only), scorer_table(suite, scorers), side)
     try:
         for trace in traces:
-            if trace.tool_calls or trace.approvals:
-                scored.calls_shown = True
-            case = selected.get(trace.case_id)
-            if case is None:
-                if trace.case_id not in known:
-                    scored.unknown_cases.add(trace.case_id)
-                continue
-            if trace.agent_config is config or trace.agent_config == config:
-                config = trace.agent_config  # A reader may share it, which spares the comparison.
-            else:
-                scored.mixed_configs = config is not None
-                config, toolbox = trace.agent_config, Toolbox(trace.agent_config)
-                if not scored.runs:
-                    scored.agent_config = config
-                if config.get("watched") not in scored.watched:
-                    scored.watched.append(config.get("watched"))
-            scored.run_ids.add(trace.run_id)
-            if trace.calls_assumed and trace.status == "ok" and case.checks_calls:
-                scored.calls_assumed = True
-            scored.runs.append(_within_limits(trace, toolbox, pairing_of(case.id), suite, table))
+            part.add(trace)
     except CutShortError as error:
-        scored.problems.append(str(error))
-    return scored
+        part.scored.problems.append(str(error))
+    return part.scored
+
+
+class _Part:
+    def __init__(self, suite: Suite, cases: list[Case], table: list[Scorer], side: Side) -> None:
+        self.suite, self.side, self.names = suite, side, TodaysNames(suite, side.is_baseline)
+        self.selected = {case.id: case for case in cases}
+        self.known = {case.id for case in suite.cases}
+        self.table = [scorer for scorer in table if _is_needed(scorer, cases)]
+        # A judge's verdicts do not depend on the contract's rules, and are taken over as they are.
+        self.table_then = [scorer for scorer in table if scorer.kind != "judge"]
+        self.scored = ScoredTraces(kinds={scorer.name: scorer.kind for scorer in self.table})
+        self.config: dict[str, Any] | None = None
+        self.toolbox = Toolbox({})
+        self.digests = BaselineDigests()
+        self.pairing_of = lru_cache(_CASES_KEPT_READY)(lambda key: Pairing(self.selected[key]))
+        self.terms_of = lru_cache(_CASES_KEPT_READY)(self._terms)
+
+    def add(self, trace: Trace) -> None:
+        scored, digest = self.scored, run_digest(trace)
+        scored.case_ids.add(trace.case_id)
+        if trace.tool_calls or trace.approvals:
+            scored.calls_shown = True
+        if trace.status == "ok":
+            scored.any_finished = True
+        if trace.metadata and trace.metadata.get(RERUN_OF_FAILURE):
+            scored.reruns_failures = True
+        case_id = trace.case_id
+        if self.side.is_baseline or trace.baseline_terms:
+            scored.digest += self.digests.of_line(trace, digest)
+            case_id, trace = self.names.case_id(trace), self.names.applied_to(trace)
+            if trace.baseline_terms:
+                scored.terms[case_id] = trace.baseline_terms
+        if case := self.selected.get(case_id):
+            scored.runs.append(self._score(case, trace))
+            scored.runs[-1].digest = digest
+        elif case_id not in self.known:
+            scored.unknown_cases.add(case_id)
+
+    def _score(self, case: Case, trace: Trace) -> RunScore:
+        scored = self.scored
+        if trace.agent_config is not self.config and trace.agent_config != self.config:
+            scored.mixed_configs = self.config is not None
+            self.toolbox = Toolbox(trace.agent_config)
+            if not scored.runs:
+                scored.agent_config = trace.agent_config
+            if trace.agent_config.get("watched") not in scored.watched:
+                scored.watched.append(trace.agent_config.get("watched"))
+        self.config = trace.agent_config  # A reader may share it, which spares the comparison.
+        scored.run_ids.add(trace.run_id)
+        if trace.calls_assumed and trace.status == "ok" and case.checks_calls:
+            scored.calls_assumed = True
+        run = _within_limits(trace, self.toolbox, self.pairing_of(case.id), self.suite, self.table)
+        terms = self.terms_of(case.id) if self.side.terms or scored.terms else None
+        if terms and terms.scores_differently:
+            run.calls_digest = calls_digest(trace)
+            run.then = self._score_as_then(terms, trace, run)
+        return run
+
+    def _terms(self, case_id: str) -> OldTerms | None:
+        recorded = (self.side.terms or self.scored.terms).get(case_id)
+        return old_terms(self.suite, self.selected[case_id], recorded)
+
+    def _score_as_then(self, terms: OldTerms, trace: Trace, now: RunScore) -> RunScore | None:
+        if terms.suite is None:
+            return None
+        pairing = Pairing(terms.suite.cases[0])
+        then = _within_limits(trace, self.toolbox, pairing, terms.suite, self.table_then)
+        for name in (name for name in now.scores if self.scored.kinds[name] == "judge"):
+            then.scores = then.scores | {name: now.scores[name]}
+            then.failed += (name,) * (name in now.failed)
+            then.unchecked, then.passed = False, not then.failed and then.status == "ok"
+        return then
 
 
 def _within_limits(
@@ -165,10 +237,13 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
                 failed += (name,)
     trace, seen = run.trace, run.calls is not None
     duplicates, back_to_back = run.needless_repeats() if seen else (None, None)
+    held = not failed and trace.status == "ok"
+    unchecked = held and run.case.needs_a_judge and scores.keys() <= _ASKED_OF_EVERY_RUN
+    made, wrong = _required_calls(run)
     return RunScore(
         case_id=run.case.id,
         trial=trace.trial,
-        passed=not failed and trace.status == "ok",
+        passed=held and not unchecked,
         scores=_shared(*scores, *scores.values()),
         reasons=_shared(*reasons, *reasons.values()),
         status=trace.status,
@@ -183,7 +258,28 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         latency_s=trace.latency_s,
         tokens=run.tokens,
         cost=run.cost,
+        unchecked=unchecked,
+        forbidden=_forbidden(run) if seen and scores.get("forbidden_calls", 1.0) < 1 else (),
+        calls_made=made,
+        calls_wrong=wrong,
     )
+
+
+def _required_calls(run: Evidence) -> tuple[int, int]:
+    made = wrong = 0
+    for number, pair in enumerate(run.pairs):
+        if pair.call:
+            made |= 1 << number
+            if pair.credit < 1 and (pair.call.args is None or pair.wrong()):
+                wrong |= 1 << number
+    return made, wrong
+
+
+def _forbidden(run: Evidence) -> tuple[str, ...]:
+    made = forbidden_made(run)
+    met = (entry for entry in run.case.forbidden_calls if any(forbids(entry, c) for c in made))
+    names = {f"{e.name}({quoted(e.args, 10**6)})" if e.args else e.name: None for e in met}
+    return tuple(names) or ("a call that --redact masked",)
 
 
 @lru_cache(maxsize=4096)

@@ -131,9 +131,9 @@ def test_a_crash_that_recorded_no_usage_leaves_a_ceiling_usable(ceiling, verdict
     assert gated(suite, [trace("a"), trace("b", **CRASHED)]).verdict == "unusable"
 
 
-def test_a_new_critical_case_that_makes_a_forbidden_call_is_named_though_not_gated():
+def test_a_new_critical_case_that_makes_a_forbidden_call_fails_the_gate():
     suite = suite_of(case("new", critical=True, forbidden_calls=["wipe"]), case("old"))
     report = gated(suite, [trace("new", "wipe"), trace("old")], [trace("old")])
-    assert report.verdict == "pass"
-    assert "the baseline has no such case: new." in report.notes[0]
-    assert not gated(suite, [trace("new"), trace("old")], [trace("old")]).notes
+    assert report.verdict == "regression"
+    assert report.problems == ["Critical case new is new, and makes a forbidden call: wipe."]
+    assert gated(suite, [trace("new"), trace("old")], [trace("old")]).verdict == "pass"

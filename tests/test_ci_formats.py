@@ -52,7 +52,8 @@ def test_junit_does_not_excuse_a_new_forbidden_call_or_more_failing_trials():
 
 def test_junit_is_red_when_the_run_is_unusable():
     suite = needs_lookup("a", "b")
-    assert outcomes(gated(suite, [trace("a", "look")])) == {"[gate]": "error", "a": "passed"}
+    lacking = gated(suite, [trace("a", "look")])
+    assert outcomes(lacking) == {"[gate]": "error", "a": "passed", "b": "error"}
     down = [trace(key, status="infra_error", error="HTTP 429") for key in "ab"]
     assert set(outcomes(gated(suite, down, [trace("a"), trace("b")])).values()) == {"error"}
     assert outcomes(gated(suite, [trace("a"), trace("b")], down))["a"] == "failure"

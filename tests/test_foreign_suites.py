@@ -58,7 +58,8 @@ def test_golden_queries():
         assert not passes(add, "add", answer=answer)
     assert not passes(add, answer="Sum: 1250")
     assert not passes(add, "add", "other", answer="Sum: 1250")
-    assert [passes(case, "add") for case in (empty, null, silent)] == [False, False, True]
+    assert [passes(case, "add") for case in (empty, null)] == [False, False]
+    assert score_run(silent, as_trace(trace(silent.id, "add"))).unchecked
     assert silent.criteria == ['expected_mood: "glad"']
     assert read_suite("s.yaml").ignored == {"difficulty"}
 

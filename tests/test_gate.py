@@ -120,7 +120,7 @@ OUTAGE = {"status": "infra_error", "error": "HTTP 429"}
         (runs(10), runs(10, tool_calls=None), "could not be seen"),
         (runs(10), runs(10, outcome=1), "an outcome where the run has none"),
         (runs(10), [], "shares no case"),
-        (runs(10), runs(10, input="other"), "shares no case"),
+        (runs(10), [trace("stranger")], "shares no case"),
         (runs(10), runs(11), "list them under 'retired'"),
     ],
 )
@@ -142,7 +142,7 @@ def test_an_unusable_run_still_lists_new_failures_but_not_outages():
 
 
 def test_retired_new_and_unknown_cases_stay_out_of_the_comparison():
-    baseline = [trace("old"), trace("c00", "look", input="as it was"), trace("c01", "look")]
+    baseline = [trace("old"), trace("c01", "look")]
     candidate = [trace("c00"), trace("c01", "look"), trace("c02"), trace("stranger")]
     report = gated(suite(3, retired=["old"]), candidate, baseline)
     assert (report.verdict, report.gate.new_cases) == ("pass", ["c00", "c02"])
@@ -178,9 +178,9 @@ def test_critical_cases(before, after, verdict):
 
 
 def test_a_crash_with_unseen_calls_is_no_forbidden_call():
-    critical = suite(1, {"critical": True, "required_calls": ["look"], "forbidden_calls": ["wipe"]})
-    crash = trace("c00", status="agent_error", tool_calls=None)
-    assert gated(critical, [crash], [trace("c00")]).verdict == "inconclusive"
+    critical = suite(2, {"critical": True, "required_calls": ["look"], "forbidden_calls": ["wipe"]})
+    crash, other = trace("c00", status="agent_error", tool_calls=None), trace("c01", "look")
+    assert gated(critical, [crash, other], [trace("c00"), other]).verdict == "inconclusive"
 
 
 USED = {"latency_s": 2.0, "usage": {"input_tokens": 900, "output_tokens": 100}}

@@ -123,6 +123,7 @@ def test_nothing_is_overwritten(evallab, folder):
     files = [path for path in folder.rglob("*") if path.is_file()]
     for path in files:
         path.write_text("# mine")
+    assert evallab("init").exit_code == 0
     again = evallab("init")
     assert (again.exit_code, "Wrote" in again.stdout) == (0, False)
     assert {path.read_text() for path in files} == {"# mine"}
@@ -132,5 +133,6 @@ def test_settings_in_pyproject_are_followed_and_not_shadowed(evallab):
     Path("pyproject.toml").write_text(
         '[tool.evallab]\nsuite = "s.csv"\nagent = "a:b"\nbaseline = "my base.jsonl"'
     )
-    assert evallab("init").stdout.startswith(f"Wrote {WORKFLOW.as_posix()}\nKept your pyproject")
+    written = f"Wrote {WORKFLOW.as_posix()}\nWrote .gitattributes\nKept your pyproject"
+    assert evallab("init").stdout.startswith(written)
     assert steps()[-1]["env"]["BASELINE"] == "my base.jsonl"

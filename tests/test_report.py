@@ -154,7 +154,9 @@ def test_a_custom_scorer_is_gated_and_one_that_crashes_passes_nothing(evallab):
 def test_baseline_shows_what_changes_and_copies_the_run(evallab):
     write_jsonl(LATEST, runs(2, run_id="new"))
     result = evallab("baseline")
-    assert (result.exit_code, BASELINE.read_bytes()) == (0, LATEST.read_bytes())
+    copied = read_jsonl(BASELINE)
+    assert all(line.pop("baseline_terms") for line in copied)
+    assert (result.exit_code, copied) == (0, read_jsonl(LATEST))
     assert "Regressed (2)" in result.stdout
     assert evallab("report").stdout.startswith("UNGATED")
 

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from evaluation.errors import EvalError
-from evaluation.files.settings import load_settings
+from evaluation.files.settings import Settings, load_settings
 from evaluation.files.text import StrPath, file_errors, same_file, write_whole
 from evaluation.render.terminal import printable
 
@@ -22,8 +22,9 @@ EXIT_INTERRUPTED = 130
 class Command(click.Command):
     """Ends with one message and exit 2 on any failure: exit 1 must only ever mean a regression."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, reads_settings: bool = True, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.reads_settings = reads_settings
         self.params.append(click.Option(["--verbose", "-v"], is_flag=True, help="Say more."))
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -32,7 +33,7 @@ class Command(click.Command):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
-            settings = load_settings()
+            settings = load_settings() if self.reads_settings else Settings()
             ctx.meta["verbose"] = ctx.meta["verbose"] or settings.verbose
             if settings.log_level or settings.log_file:
                 _start_log(settings.log_level or "INFO", settings.log_file)

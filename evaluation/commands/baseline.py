@@ -1,5 +1,6 @@
 """`evallab baseline`."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -7,15 +8,17 @@ import click
 from evaluation.commands import options
 from evaluation.commands.agent_options import named_agent_option
 from evaluation.commands.base import Command, emit, is_verbose, refuse_to_overwrite
-from evaluation.files.named_agents import settings_for
+from evaluation.files.accepted_file import accepted_beside
+from evaluation.files.named_agents import DEFAULT_BASELINE, kept_baseline, settings_for
 from evaluation.files.settings import load_settings
+from evaluation.files.text import same_file
 from evaluation.files.trace_sources import trace_paths
+from evaluation.files.watch import watch_for
 from evaluation.gate.usability import tally
 from evaluation.render.terminal import printable
 from evaluation.render.text import render_changes
+from evaluation.wording import listed
 from evaluation.workflows.baselining import cut_baseline
-
-DEFAULT_BASELINE = "baselines/baseline.jsonl"
 
 
 @click.command("baseline", cls=Command)
@@ -27,23 +30,33 @@ def command(
     files: tuple[Path, ...], suite_source: str | None, agent_name: str | None, out: Path | None
 ) -> None:
     """Make a run the baseline, and show what that changes. Refuses an unusable run."""
-    settings = settings_for(load_settings(), agent_name, cutting=True)
-    traces = trace_paths(files or settings.traces)
-    out = out or Path(settings.baseline or DEFAULT_BASELINE)
+    project = load_settings()
+    settings, kept = settings_for(project, agent_name), kept_baseline(project, agent_name)
+    traces, out = trace_paths(files or settings.traces), out or kept
     source = suite_source or settings.suite
     refuse_to_overwrite(out, [*traces, source])
     scorers = options.chosen_scorers(settings)
     suite = options.chosen_suite(settings, source, scorers) if source else None
-    watch = options.watch_for(settings, traces)
-    cut = cut_baseline(suite, traces, out, scorers=scorers, watch=watch)
+    watch, accepted = watch_for(settings, traces), accepted_beside(kept)
+    cut = cut_baseline(suite, traces, out, scorers=scorers, watch=watch, accepted=accepted)
 
-    runs = cut.run.candidate.runs
+    runs = cut.run.runs
     figures = tally(runs) if suite else f"{len(runs)} runs, not checked against any suite"
     lines = [f"{out} is now the baseline: {figures}. Commit it."]
+    if suite and (strays := cut.run.unknown_cases.difference(suite.retired)):
+        lines.append(f"Left out, as the suite lacks them: {listed(sorted(strays))}")
     if cut.replaced:
         lines.append(f"The old one is kept as {cut.replaced}")
-    if not settings.baseline:
+    if not same_file(out, kept):
         lines.append(f'To gate on it, put baseline = "{out.as_posix()}" in evallab.toml.')
     emit("\n".join(map(printable, lines)))
     if cut.changes:
         emit("\n" + render_changes(cut.changes, verbose=is_verbose()))
+    if cut.changes and cut.changes.verdict == "regression":
+        emit(
+            "\nThis run is a regression against the old baseline, which CI may still read. If the "
+            "fall is intended, run:\n"
+            + printable(
+                f'  evallab accept --baseline {shlex.quote(str(cut.replaced))} --reason "…"'
+            )
+        )

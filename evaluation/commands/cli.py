@@ -16,6 +16,7 @@ COMMANDS = {
     "capture": "evaluation.capture",
     "report": "evaluation.report",
     "baseline": "evaluation.commands.baseline",
+    "accept": "evaluation.commands.accept",
     "judge": "evaluation.judge",
     "label": "evaluation.commands.label",
     "agreement": "evaluation.agreement",
@@ -24,6 +25,7 @@ COMMANDS = {
     "dashboard": "evaluation.commands.dashboard",
     "annotate": "evaluation.commands.annotate",
     "compare": "evaluation.commands.compare",
+    "show": "evaluation.commands.show",
     "import": "evaluation.commands.import_traces",
     "mcp-check": "evaluation.commands.mcp_check",
     "mcp-scorecard": "evaluation.commands.mcp_scorecard",
@@ -47,7 +49,7 @@ class _Commands(click.Group):
 def main(ctx: click.Context, verbose: bool) -> None:
     """Find out whether a change made your agent worse, and where."""
     ctx.meta["verbose"] = verbose
-    if ctx.invoked_subcommand in ("report", "compare", "baseline"):
+    if ctx.invoked_subcommand in ("report", "compare", "baseline", "accept"):
         # Their matrices are small: starting a BLAS thread on each core only costs time.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Scores hold no cycles, so searching them for some, also at exit, is wasted.

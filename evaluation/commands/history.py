@@ -6,7 +6,9 @@ import click
 
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit
+from evaluation.commands.gate_options import chosen_gate
 from evaluation.errors import EvalError
+from evaluation.files.named_agents import settings_for
 from evaluation.files.settings import load_settings
 from evaluation.render import history as render
 from evaluation.workflows.browsing import History
@@ -25,15 +27,16 @@ from_option = click.option(
 def chosen_history(
     places: tuple[Path, ...], suite_source: str | None, scorer_sources: tuple[str, ...]
 ) -> History:
-    settings = load_settings()
+    project = load_settings()
     for place in places:
         if not place.exists():
             raise EvalError(f"--from {place}: there is no such file or folder. Check the path.")
-    scorers = options.chosen_scorers(settings, scorer_sources)
-    has_suite = suite_source or settings.suite
-    suite = options.chosen_suite(settings, suite_source, scorers) if has_suite else None
+    settings = settings_for(project, None)
+    gate = (
+        chosen_gate(None, suite_source, scorer_sources) if suite_source or settings.suite else None
+    )
     configured = [Path(path) for path in (settings.traces, settings.baseline) if path]
-    return History(places or [*configured, Path()], suite, scorers)
+    return History(places or [*configured, Path()], gate)
 
 
 @click.command("history", cls=Command)

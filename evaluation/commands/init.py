@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from evaluation.commands.base import Command, emit, note
-from evaluation.commands.baseline import DEFAULT_BASELINE
 from evaluation.workflows.starting import WORKFLOW, start_project
 
 _NEXT = """
@@ -25,14 +24,20 @@ Then, after each change to the agent:
 )
 def command(source: str | None) -> None:
     """Write settings, a small suite, an agent stub and a CI workflow. Overwrites nothing."""
-    start = start_project(Path(), DEFAULT_BASELINE, source)
+    start = start_project(Path(), source)
     lines = [f"Wrote {name}" for name in start.written]
     lines += [f"Kept your {name}" for name in start.kept]
+    lines.append(
+        "Set up git diff to show trace files as cases, calls and answers"
+        if start.has_diff
+        else "For a readable git diff of trace files, run evallab init again after git init"
+    )
     emit("\n".join([*lines, _NEXT]))
     if WORKFLOW in start.written and not start.source:
         note(
-            "\nFor CI, set the repository variable EVALLAB_SOURCE to Agent Eval Lab's git URL or "
-            "wheel: this copy came from no address that CI could reach."
+            "\nThis copy came from no address that CI could reach. Put Agent Eval Lab's git URL "
+            f"or wheel in SOURCE, in {WORKFLOW}. The repository variable EVALLAB_SOURCE works "
+            "too, but not on pull requests from forks."
         )
     here = Path.cwd()
     if not (here / ".git").exists() and any((up / ".git").exists() for up in here.parents):

@@ -10,13 +10,10 @@ import click
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.imports import import_attribute
-from evaluation.files.packed import PACKED_SUFFIXES
 from evaluation.files.settings import Settings, suite_rules
-from evaluation.files.trace_sources import TraceSource, trace_paths
 from evaluation.scorers import BUILT_IN, Scorer
 from evaluation.scorers.custom import custom_scorer
 from evaluation.selection import Tag
-from evaluation.shards import unsharded
 from evaluation.suites import load_suite
 
 FILE = click.Path(path_type=Path, readable=False)
@@ -74,14 +71,3 @@ def chosen_scorers(settings: Settings, sources: Sequence[str] = ()) -> list[Scor
             raise EvalError(f"The scorer {source} is not a function. Name one of (case, trace).")
         scorers.append(custom_scorer(function, source.rpartition(":")[2]))
     return scorers
-
-
-def watch_for(settings: Settings, traces: TraceSource) -> list[str]:
-    """Only the current run, or its shards, must be fresh: any other may be old on purpose."""
-    current = {_whole_run(path) for path in trace_paths(settings.traces)}
-    return settings.watch if current & set(map(_whole_run, trace_paths(traces))) else []
-
-
-def _whole_run(path: Path) -> Path:
-    path = path.resolve()
-    return path.parent / unsharded(path.stem if path.suffix in PACKED_SUFFIXES else path.name)

@@ -4,7 +4,8 @@ import importlib
 import re
 import sys
 import traceback
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,35 @@ def import_attribute(text: str, role: str) -> Any:
             raise EvalError(f"Cannot load the {role} '{text}': there is no '{attribute}'. {hint}")
         found = getattr(found, attribute)
     return found
+
+
+class OwnModules:
+    """The user's modules, for a process that outlives edits to them."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[str, tuple[Path, int | None]] = {}
+        self._edits = 0
+
+    @contextmanager
+    def reloaded_if_edited(self) -> Iterator[int]:
+        """Watches what is imported inside from the working folder. Gives the edits so far."""
+        if any(_stamp(path) != stamp for path, stamp in self._stamps.values()):
+            for name in self._stamps:
+                sys.modules.pop(name, None)
+            self._stamps, self._edits = {}, self._edits + 1
+        known = set(sys.modules)
+        try:
+            yield self._edits
+        finally:
+            for name in sys.modules.keys() - known:
+                path = Path(getattr(sys.modules[name], "__file__", None) or sys.prefix)
+                is_library = path.is_relative_to(sys.prefix) or name.startswith("evaluation.")
+                if path.is_relative_to(Path.cwd()) and not is_library:
+                    self._stamps[name] = path, _stamp(path)
+
+
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
 
 
 def describe_crash(error: BaseException) -> str:

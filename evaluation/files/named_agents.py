@@ -22,6 +22,8 @@ from evaluation.files.settings import Settings
 
 T = TypeVar("T")
 
+DEFAULT_BASELINE = "baselines/baseline.jsonl"
+
 # Unset in a named agent, these fall back on the top of the settings. Its files, its address and
 # its keys never do.
 _INHERITED = frozenset(
@@ -58,10 +60,11 @@ def is_name(source: str) -> bool:
 def settings_for(settings: Settings, name: str | None, *, cutting: bool = False) -> Settings:
     """The settings as the agent `name` sees them; without a name, those of the default agent.
 
-    A baseline that is not set is `baselines/NAME.jsonl`, if that exists or is being cut.
+    A baseline that is not set is `baselines/NAME.jsonl`, or for an agent without a name
+    `baselines/baseline.jsonl`, if that exists or is being cut.
     """
     if name is None and not is_name(settings.agent or ":"):
-        return settings
+        return replace(settings, baseline=settings.baseline or _if_there(DEFAULT_BASELINE, cutting))
     name = name or settings.agent or ""
     agents = named_agents(settings)
     if name not in agents:
@@ -75,9 +78,17 @@ def settings_for(settings: Settings, name: str | None, *, cutting: bool = False)
     for key in ("thresholds", "weights", "gate", "defaults"):
         own[key] = merged(getattr(settings, key), own[key])
     own["traces"] = own["traces"] or traces_of(settings, name)
-    usual = f"baselines/{name}.jsonl"
-    own["baseline"] = own["baseline"] or (usual if cutting or Path(usual).exists() else None)
+    own["baseline"] = own["baseline"] or _if_there(f"baselines/{name}.jsonl", cutting)
     return replace(settings, **own)
+
+
+def kept_baseline(settings: Settings, name: str | None) -> Path:
+    """Where `evallab baseline` writes for this agent."""
+    return Path(settings_for(settings, name, cutting=True).baseline or DEFAULT_BASELINE)
+
+
+def _if_there(path: str, cutting: bool) -> str | None:
+    return path if cutting or Path(path).exists() else None
 
 
 def traces_of(settings: Settings, name: str) -> str:

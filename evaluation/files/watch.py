@@ -6,7 +6,22 @@ from glob import glob
 from pathlib import Path
 
 from evaluation.errors import EvalError
+from evaluation.files.packed import PACKED_SUFFIXES
+from evaluation.files.settings import Settings
 from evaluation.files.text import file_errors
+from evaluation.files.trace_sources import TraceSource, trace_paths
+from evaluation.shards import unsharded
+
+
+def watch_for(settings: Settings, traces: TraceSource) -> list[str]:
+    """Only the current run, or its shards, must be fresh: any other may be old on purpose."""
+    current = {_whole_run(path) for path in trace_paths(settings.traces)}
+    return settings.watch if current & set(map(_whole_run, trace_paths(traces))) else []
+
+
+def _whole_run(path: Path) -> Path:
+    path = path.resolve()
+    return path.parent / unsharded(path.stem if path.suffix in PACKED_SUFFIXES else path.name)
 
 
 def watched_hashes(patterns: Sequence[str]) -> dict[str, str]:

@@ -2,14 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from statistics import NormalDist, harmonic_mean
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from evaluation.contracts import Suite
-from evaluation.gate.measures import Measure, measures_of
+from evaluation.gate.measures import Measure, Values, amount_of, case_means, measures_of
 from evaluation.gate.summary import categories, metric_means, pass_rate
 from evaluation.results import Change, Comparison
-from evaluation.scores import TOLERANCE, RunScore, ScoredTraces
+from evaluation.scores import TOLERANCE, RunScore, ScoredTraces, Sides
+from evaluation.stats.collapse import has_collapsed
 from evaluation.stats.intervals import mean, mean_interval
 from evaluation.stats.mcnemar import mcnemar_chi2, mcnemar_exact
 from evaluation.stats.power import Tally, detectable_drop, repeats_to_settle
@@ -17,28 +19,26 @@ from evaluation.stats.power import Tally, detectable_drop, repeats_to_settle
 if TYPE_CHECKING:
     from evaluation.stats.permutation import PairedTest
 
+Means = tuple[float, float]
 
-class Sides(NamedTuple):
-    before: list[RunScore]
-    after: list[RunScore]
+# The growth worth a word in the headline: by this factor, and by at least this much a run.
+_STRIKING = {"tokens": (2, 0.0), "cost": (2, 0.0), "latency_s": (3, 0.02)}
 
 
 def shared_cases(baseline: ScoredTraces, candidate: ScoredTraces) -> dict[str, Sides]:
-    """A case that the baseline ran with another input is not shared: it is new."""
     before = baseline.by_case()
     return {
         case_id: Sides(before[case_id], runs)
         for case_id, runs in candidate.by_case().items()
-        if case_id in before and not any(run.input_changed for run in before[case_id])
+        if case_id in before
     }
 
 
-def list_moves(shared: dict[str, Sides], candidate: ScoredTraces) -> Comparison:
+def list_moves(shared: dict[str, Sides]) -> Comparison:
     """Which cases moved. One that the infrastructure failed is not held against the agent."""
     moves = Comparison(
         shared_cases=len(shared), regressed=[], improved=[], slipped=[], new_cases=[]
     )
-    moves.new_cases = sorted({run.case_id for run in candidate.runs} - shared.keys())
     for case_id, (before, after) in shared.items():
         if any(run.status == "infra_error" or run.is_undecided for run in (*before, *after)):
             continue
@@ -58,12 +58,32 @@ def fallen_metrics(sides: Sides) -> list[str]:
 def compare(
     suite: Suite, shared: dict[str, Sides], candidate: ScoredTraces, *, two_sided: bool = False
 ) -> Comparison:
-    comparison = list_moves(shared, candidate)
-    measures = measures_of(candidate, suite.gate.also_test)
+    comparison = list_moves(shared)
+    if shared:
+        add_figures(comparison, suite, shared, candidate, two_sided=two_sided)
+    return comparison
+
+
+def add_figures(
+    comparison: Comparison,
+    suite: Suite,
+    shared: dict[str, Sides],
+    candidate: ScoredTraces,
+    *,
+    two_sided: bool = False,
+) -> None:
     cases = list(shared.values())
-    comparison.changes = {m.name: moved for m in measures if (moved := _change(m, cases))}
+    pooled = [before + after for before, after in cases]
+    tested: dict[Measure, list[Values]] = {}
+    for measure in measures_of(candidate, suite.gate.also_test):
+        values = list(map(measure.read, pooled))
+        if moved := _change(map(case_means, values, cases), measure.is_score):
+            comparison.changes[measure.name] = moved
+            if measure.tested:
+                tested[measure] = values
     for category, ids in categories(suite, shared).items():
-        if moved := _change(measures[0], [shared[case_id] for case_id in ids]):
+        rates = ((pass_rate(shared[key].before), pass_rate(shared[key].after)) for key in ids)
+        if moved := _change(rates, is_score=True):
             comparison.category_changes[category] = moved
     if all(len(before) == len(after) == 1 for before, after in cases):
         flips = len(comparison.regressed), len(comparison.improved)
@@ -72,60 +92,68 @@ def compare(
             mcnemar_chi2(*flips),
         )
 
-    tested = [m for m in measures if m.tested and m.name in comparison.changes]
     test = _run_test(cases, tested, suite.gate.alpha, two_sided)
     for measure, p_value in zip(tested, test.p_values, strict=True):
         comparison.changes[measure.name].p_value = float(p_value)
-    comparison.p_value = float(test.p_values.min())
+    comparison.collapse_p = test.collapse_p
+    comparison.p_value = min(float(test.p_values.min()), test.collapse_p or 1.0)
     if not two_sided:
-        _add_power(comparison, suite, cases, tested, test)
-    return comparison
+        comparison.collapsed = [
+            key for key in comparison.regressed if has_collapsed(*map(pass_rate, shared[key]))
+        ]
+        comparison.growth = _growth(cases, pooled)
+        _add_power(comparison, suite, cases, list(tested), test)
 
 
-def _change(measure: Measure, cases: list[Sides]) -> Change | None:
-    old, new = [], []
-    for sides in cases:
-        before, after = (
-            [v for run in runs if (v := measure.read(run)) is not None] for runs in sides
-        )
-        if before and after:
-            old.append(mean(before))
-            new.append(mean(after))
-    if not old:
+def _change(means: Iterable[Means | None], is_score: bool) -> Change | None:
+    pairs = [pair for pair in means if pair]
+    if not pairs:
         return None
-    differences = [after - before for before, after in zip(old, new, strict=True)]
+    differences = [after - before for before, after in pairs]
     interval = mean_interval(differences)
-    if interval and measure.is_score:
+    if interval and is_score:
         interval = max(-1.0, interval[0]), min(1.0, interval[1])
     return Change(
-        baseline=mean(old),
-        candidate=mean(new),
+        baseline=mean([before for before, _ in pairs]),
+        candidate=mean([after for _, after in pairs]),
         change=mean(differences),
         interval=interval,
-        n=len(old),
-        lower_is_better=not measure.is_score,
+        n=len(pairs),
+        lower_is_better=not is_score,
     )
 
 
+def _growth(cases: list[Sides], pooled: list[list[RunScore]]) -> dict[str, float]:
+    growth = {}
+    for field, (factor, least) in _STRIKING.items():
+        moved = _change(map(case_means, map(amount_of(field), pooled), cases), is_score=False)
+        if moved and moved.change > least and moved.candidate >= factor * moved.baseline > 0:
+            growth[field.removesuffix("_s")] = moved.candidate / moved.baseline
+    return growth
+
+
 def _run_test(
-    cases: list[Sides], measures: list[Measure], alpha: float, two_sided: bool
+    cases: list[Sides], tested: dict[Measure, list[Values]], alpha: float, two_sided: bool
 ) -> "PairedTest":
+    """The first measure is the pass rate."""
     import numpy as np
 
     from evaluation.stats.permutation import Block, paired_test
 
-    by_shape: dict[tuple[int, int], list[RunScore]] = {}
-    for before, after in cases:
-        by_shape.setdefault((len(before), len(after)), []).extend(before + after)
+    by_shape: dict[tuple[int, int], list[int]] = {}
+    for number, (before, after) in enumerate(cases):
+        by_shape.setdefault((len(before), len(after)), []).append(number)
     blocks = []
-    for (before_trials, after_trials), runs in sorted(by_shape.items()):
-        values = np.empty((len(runs), len(measures)))
-        for column, measure in enumerate(measures):
-            read = np.array(list(map(measure.read, runs)), dtype=float)
-            values[:, column] = read if measure.is_score else -read
-        shaped = values.reshape(-1, before_trials + after_trials, len(measures))
-        blocks.append(Block(shaped, before_trials))
-    return paired_test(blocks, alpha, two_sided=two_sided)
+    for (before_trials, after_trials), numbers in sorted(by_shape.items()):
+        values = np.empty((len(numbers), before_trials + after_trials, len(tested)))
+        for column, (measure, of_cases) in enumerate(tested.items()):
+            read = np.array([of_cases[number] for number in numbers], dtype=float)
+            values[:, :, column] = read if measure.is_score else -read
+        blocks.append(Block(values, before_trials))
+    weighted = [column for column, measure in enumerate(tested) if measure.weighted]
+    return paired_test(
+        blocks, alpha, two_sided=two_sided, weighted=weighted, passes=None if two_sided else 0
+    )
 
 
 def _add_power(

@@ -1,110 +1,35 @@
 """The rules that make a usable run a regression, or leave it inconclusive."""
 
-from collections.abc import Container, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from msgspec.structs import replace
+from evaluation.contracts import GateRules
+from evaluation.gate.ledger import Entry
+from evaluation.results import Change, Comparison
+from evaluation.scores import TOLERANCE, Sides
+from evaluation.wording import listed
 
-from evaluation.contracts import GateRules, Suite
-from evaluation.gate.comparison import Sides
-from evaluation.gate.summary import summarise
-from evaluation.results import Change, Comparison, Summary
-from evaluation.scores import TOLERANCE, ScoredTraces
-from evaluation.selection import PASS_HAT
-from evaluation.stats.intervals import mean
-from evaluation.wording import counted, listed
+# One or two cases that all fail are too often chance.
+_FEWEST_FOR_A_WIPEOUT = 3
+_OBJECTIONS_SPELLED_OUT = 3
 
 
-class Bound(NamedTuple):
-    """A floor or a ceiling, and the figure that it bounds; `None` if that was not measured."""
-
-    name: str
-    limit: float
-    value: float | None
-    is_floor: bool
-    needs: str
-    caveat: str = ""
-
-    @property
-    def is_missed(self) -> bool:
-        if self.value is None:
-            return False
-        return (self.limit - self.value if self.is_floor else self.value - self.limit) > TOLERANCE
-
-    def __str__(self) -> str:
-        kind = "floor" if self.is_floor else "ceiling"
-        if self.value is None:
-            return (
-                f"The suite sets a {kind} on {self.name}, which was not measured. It needs "
-                f"{self.needs}. Supply that, or remove the {kind}."
-            )
-        side = "within" if not self.is_missed else "under" if self.is_floor else "over"
-        return f"{self.name} is {self.value:.5g}{self.caveat}, {side} its {kind} of {self.limit:g}."
+def objections(ledger: list[Entry]) -> list[str]:
+    """Those of critical cases first, and each. The others are all of one kind."""
+    objecting = [entry for entry in ledger if entry.objection]
+    others = [entry for entry in objecting if not entry.is_critical]
+    told = [entry for entry in objecting if entry.is_critical] + others[:_OBJECTIONS_SPELLED_OUT]
+    rest = [entry.case.id for entry in others[_OBJECTIONS_SPELLED_OUT:]]
+    more = [f"The same holds for {listed(rest, 12)}."] if rest else []
+    return [*(entry.objection for entry in told if entry.objection), *more]
 
 
-def bounds(
-    suite: Suite, scored: ScoredTraces, summary: Summary, judged: Container[str] = ()
-) -> Iterator[Bound]:
-    means = {name: metric.mean for name, metric in summary.metrics.items()}
-    means["pass_rate"] = summary.pass_rate
-    for name, floor in suite.gate.floors.items():
-        repeated = PASS_HAT.fullmatch(name)
-        value = summary.pass_hat_k.get(int(repeated[1])) if repeated else means.get(name)
-        needs = f"--repeats {repeated[1]}" if repeated else "a selected case that it applies to"
-        if name in judged:
-            needs = f"--judgements, and {needs}"
-        bound = Bound(name, floor, value, is_floor=True, needs=needs)
-        yield _with_crashes(bound, scored) if name == "outcome" else bound
-    yield from _ceilings(suite, scored, summary)
-
-
-def _with_crashes(floor: Bound, scored: ScoredTraces) -> Bound:
-    """A run that crashed before its checker ran must not lift the mean by leaving it."""
-    crashes = sum(run.status != "ok" and floor.name not in run.scores for run in scored.runs)
-    if not crashes:
-        return floor
-    cases = (
-        [r.scores.get(floor.name, 0.0) for r in runs if floor.name in r.scores or r.status != "ok"]
-        for runs in scored.by_case().values()
-    )
-    if floor.value is None and crashes < len(scored.runs):
-        return floor  # The runs that did finish have none either.
-    value = mean([mean(values) for values in cases if values])
-    return floor._replace(value=value, caveat=f" with {counted(crashes, 'unfinished run')} as 0")
-
-
-def _ceilings(suite: Suite, scored: ScoredTraces, summary: Summary) -> Iterator[Bound]:
-    """A crash is the agent's failure, not a gap in the record, so it makes no run unusable."""
-    amounts = {
-        "latency_p95_s": ("latency_s", "latency_s"),
-        "tokens_per_run": ("tokens", "usage"),
-        "cost_per_run": ("cost", "the suite's 'prices', and usage"),
-    }
-    for name, (field, needs) in amounts.items():
-        if (ceiling := getattr(suite.gate.ceilings, name)) is None:
-            continue
-        kept = [run for run in scored.runs if run.status == "ok" or getattr(run, field) is not None]
-        figures, caveat = summary, ""
-        if kept and (crashes := len(scored.runs) - len(kept)):
-            figures = summarise(suite, replace(scored, runs=kept))
-            caveat = f" without {counted(crashes, 'unfinished run')} that recorded none"
-        p95 = figures.latency_s.p95 if figures.latency_s else None
-        value = p95 if field == "latency_s" else getattr(figures, name)
-        yield Bound(name, ceiling, value, False, f"{needs} in every trace", caveat)
-
-
-def regressions(suite: Suite, shared: dict[str, Sides], comparison: Comparison) -> Iterator[str]:
-    rules = suite.gate
-    critical = {
-        case.id: shared[case.id] for case in suite.cases if case.critical and case.id in shared
-    }
-    for case_id, (before, after) in critical.items():
-        if any(run.made_forbidden_call for run in after) and not any(
-            run.made_forbidden_call for run in before
-        ):
-            yield f"Critical case {case_id} now makes a forbidden call."
-        elif all(run.passed for run in before) and not any(run.passed for run in after):
-            yield f"Critical case {case_id} passed every trial, and now fails every one."
+def regressions(
+    rules: GateRules, shared: dict[str, Sides], comparison: Comparison
+) -> Iterator[str]:
+    passed = sum(2 * sum(run.passed for run in old) > len(old) for old, _ in shared.values())
+    was_working = passed >= max(_FEWEST_FOR_A_WIPEOUT, len(shared) / 2)
+    if was_working and not any(run.passed for _, new in shared.values() for run in new):
+        yield f"Every run fails, where {passed:,} of {len(shared):,} cases passed in the baseline."
     if rules.max_drop is not None and (fallen := falls(comparison, rules.max_drop)):
         yield f"Fell by more than max_drop {rules.max_drop:g}: {_moves(fallen)}."
     if rules.per_case and comparison.regressed:
@@ -116,9 +41,22 @@ def regressions(suite: Suite, shared: dict[str, Sides], comparison: Comparison) 
     }
     if significant:
         yield f"Worse by more than noise (p = {comparison.p_value:.2g}): {_moves(significant)}."
+    chance = comparison.collapse_p
+    if chance is not None and chance <= rules.alpha and "pass_rate" not in significant:
+        yield (
+            f"More cases collapsed than noise explains (p = {chance:.2g}), whatever the others "
+            f"gained ({len(comparison.collapsed):,}): {listed(comparison.collapsed)}."
+        )
 
 
-def doubts(rules: GateRules, comparison: Comparison) -> Iterator[str]:
+def doubts(rules: GateRules, shared: dict[str, Sides], comparison: Comparison) -> Iterator[str]:
+    runs = [run for _, after in shared.values() for run in after]
+    crashes = [run for run in runs if run.status == "agent_error"]
+    if 2 * len(crashes) > len(runs):
+        yield (
+            f"Most runs crashed ({len(crashes):,} of {len(runs):,}), so little was compared. "
+            f"The first is {crashes[0].case_id} ({crashes[0].reasons.get('completed')})."
+        )
     if fallen := falls(comparison, rules.margin):
         yield (
             f"Fell by more than the margin of {rules.margin:g}, but this could be noise "

@@ -8,7 +8,7 @@ from evaluation.contracts import Suite
 from evaluation.gate.comparison import compare, shared_cases
 from evaluation.gate.config import config_changes
 from evaluation.gate.summary import summarise
-from evaluation.gate.usability import run_problems, unrecorded_spending
+from evaluation.gate.usability import nothing_checked, run_problems, unrecorded_spending
 from evaluation.results import Change, Comparison, Contender, Matchup, SideBySide
 from evaluation.scores import ScoredTraces
 from evaluation.wording import listed
@@ -18,6 +18,8 @@ def side_by_side(suite: Suite, runs: dict[str, ScoredTraces]) -> SideBySide:
     """Compare named runs on the cases that all of them ran, with the input as it is today."""
     ran = [_current_cases(scored) for scored in runs.values()]
     shared = set.intersection(*ran)
+    # Unless no other is left, which is then told as a problem.
+    shared = shared - _unchecked_cases(runs) or shared
     seen = {run.case_id for scored in runs.values() for run in scored.runs}
     result = SideBySide(
         suite=suite.name,
@@ -35,6 +37,7 @@ def side_by_side(suite: Suite, runs: dict[str, ScoredTraces]) -> SideBySide:
         runs = {name: _narrowed(scored, shared) for name, scored in runs.items()}
     for scored in runs.values():
         result.problems += run_problems([], scored)
+        result.problems += nothing_checked(scored.runs) if scored.runs else ()
         result.problems += unrecorded_spending(suite, scored.runs)
     if not shared and not result.problems:
         result.problems.append("The runs share no case. Capture each with the same suite.")
@@ -46,6 +49,10 @@ def side_by_side(suite: Suite, runs: dict[str, ScoredTraces]) -> SideBySide:
 def _current_cases(scored: ScoredTraces) -> set[str]:
     reworded = {run.case_id for run in scored.runs if run.input_changed}
     return {run.case_id for run in scored.runs} - reworded
+
+
+def _unchecked_cases(runs: dict[str, ScoredTraces]) -> set[str]:
+    return {run.case_id for scored in runs.values() for run in scored.runs if run.unchecked}
 
 
 def _narrowed(scored: ScoredTraces, ids: set[str]) -> ScoredTraces:

@@ -14,10 +14,12 @@ Cases = dict[str, list[RunScore]]
 
 
 def summarise(suite: Suite, scored: ScoredTraces) -> Summary:
+    """Some run must have been checked. A category in which none was has no figures."""
     cases = scored.by_case()
     summary = _figures(cases, scored.kinds)
     for category, ids in categories(suite, cases).items():
-        summary.categories[category] = _figures({key: cases[key] for key in ids}, scored.kinds)
+        if not all(run.unchecked for key in ids for run in cases[key]):
+            summary.categories[category] = _figures({key: cases[key] for key in ids}, scored.kinds)
     return summary
 
 
@@ -43,7 +45,13 @@ def metric_means(runs: list[RunScore]) -> dict[str, float]:
 
 
 def _figures(cases: Cases, kinds: dict[str, Kind]) -> Summary:
-    tallies = [(len(runs), sum([run.passed for run in runs])) for runs in cases.values()]
+    # A run that crashed needs no judge to fail, so it stays in.
+    checked = {
+        key: (trials, sum([run.passed for run in runs]))
+        for key, runs in cases.items()
+        if (trials := sum([not run.unchecked for run in runs]))
+    }
+    tallies = list(checked.values())
     rate = mean([passes / trials for trials, passes in tallies])
     by_case = [metric_means(runs) for runs in cases.values()]
     metrics = {}
@@ -55,16 +63,17 @@ def _figures(cases: Cases, kinds: dict[str, Kind]) -> Summary:
     tokens = _recorded(cases, lambda run: run.tokens)
     costs = _recorded(cases, lambda run: run.cost)
     return Summary(
-        cases=len(cases),
+        cases=len(checked),
         runs=sum(trials for trials, _ in tallies),
         passed=sum(passes for _, passes in tallies),
         errors=sum(run.status != "ok" for runs in cases.values() for run in runs),
         pass_rate=rate,
-        pass_rate_ci=wilson_interval(rate, len(cases)),
+        pass_rate_ci=wilson_interval(rate, len(checked)),
         pass_at_k=pass_at_k(tallies),
         pass_hat_k=pass_hat_k(tallies),
         metrics=metrics,
-        flaky=[key for key, (n, passes) in zip(cases, tallies, strict=True) if 0 < passes < n],
+        flaky=[key for key, (trials, passes) in checked.items() if 0 < passes < trials],
+        unchecked=[key for key in cases if key not in checked],
         latency_s=Latency(*(percentile(latencies, p) for p in (0.5, 0.95, 0.99)))
         if latencies
         else None,

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from evaluation.contracts import Case, Suite
-from evaluation.gate.comparison import Sides
-from evaluation.scores import RunScore, ScoredTraces
+from evaluation.gate.comparison import shared_cases
+from evaluation.scores import RunScore, ScoredTraces, Sides
 from evaluation.wording import counted, listed
 
 _RESUME = "Finish it with: evallab capture --resume"
@@ -13,8 +13,8 @@ _RESUME = "Finish it with: evallab capture --resume"
 
 def run_problems(selected: list[Case], scored: ScoredTraces) -> Iterator[str]:
     source, cases = scored.source, scored.by_case()
-    yield from _side_problems(scored, scored.runs, _RESUME)
-    if scored.problems and not scored.runs:
+    yield from _side_problems(scored, _RESUME)
+    if scored.reruns_failures or (scored.problems and not scored.runs):
         return
     if not scored.runs:
         strangers = listed(sorted(scored.unknown_cases))
@@ -37,22 +37,51 @@ def run_problems(selected: list[Case], scored: ScoredTraces) -> Iterator[str]:
         yield f"{source} is stale: the input has changed for {listed(reworded)}. {_RESUME}"
 
 
+def nothing_checked(runs: list[RunScore]) -> Iterator[str]:
+    if all(run.unchecked for run in runs):
+        yield (
+            "No case was checked: each has only reference_facts or criteria, which need a judge. "
+            "Run evallab judge and add --judgements, or give the cases checks of their own."
+        )
+
+
+def every_run_crashed(scored: ScoredTraces) -> str | None:
+    """That shows nothing of the agent, and is most often a lost key or a missing package."""
+    if scored.any_finished or {run.status for run in scored.runs} != {"agent_error"}:
+        return None
+    first = min(scored.runs, key=lambda run: (run.case_id, run.trial))
+    return (
+        f"Every run in {scored.source} crashed, as in {first.case_id} "
+        f"({first.reasons['completed']}). Mend that, then run: evallab capture"
+    )
+
+
 def baseline_problems(
-    suite: Suite, baseline: ScoredTraces, shared: dict[str, Sides], *, has_runs: bool
+    suite: Suite, baseline: ScoredTraces, candidate: ScoredTraces
 ) -> Iterator[str]:
-    compared = [run for run in baseline.runs if not run.input_changed]
-    yield from _side_problems(baseline, compared, "Cut a new baseline from a usable run.")
+    has_runs, shared = bool(candidate.runs), shared_cases(baseline, candidate)
+    for case in (c for c in suite.cases if {c.id, c.renamed_from} <= baseline.case_ids):
+        yield (
+            f"The baseline has both {case.id} and {case.renamed_from}, so one is not the other "
+            f"renamed. Remove renamed_from, and list {case.renamed_from} under 'retired'."
+        )
+        return
+    yield from _side_problems(baseline, "Cut a new baseline from a usable run.")
+    if dead := every_run_crashed(baseline):
+        yield f"{dead} && evallab baseline"
     if baseline.problems and not baseline.runs:
         return
     if has_runs and not shared:
         yield (
             f"The baseline {baseline.source} shares no case with the run. Name another with "
-            "--baseline, or cut one with: evallab baseline"
+            "--baseline, give cases that have a new id their 'renamed_from', or cut one with: "
+            "evallab baseline"
         )
     elif dropped := sorted(baseline.unknown_cases.difference(suite.retired)):
         yield (
             f"The baseline has {counted(len(dropped), 'case')} that the suite lacks: "
-            f"{listed(dropped)}. Restore them, or list them under 'retired' in the suite."
+            f"{listed(dropped)}. Restore them, list them under 'retired' in the suite, or "
+            "give a case that has a new id its 'renamed_from'."
         )
     yield from _lost_sight(shared)
     yield from unrecorded_spending(
@@ -60,8 +89,14 @@ def baseline_problems(
     )
 
 
-def _side_problems(scored: ScoredTraces, runs: list[RunScore], fix: str) -> Iterator[str]:
+def _side_problems(scored: ScoredTraces, fix: str) -> Iterator[str]:
+    runs = scored.runs
     yield from scored.problems
+    if scored.reruns_failures:
+        yield (
+            f"{scored.source} holds runs of capture --failed. They were chosen because they "
+            "failed, so they are for diagnosis only. For a verdict, run: evallab capture"
+        )
     if outages := [run for run in runs if run.status == "infra_error"]:
         first = min(outages, key=lambda run: (run.case_id, run.trial))
         yield (
@@ -121,11 +156,13 @@ def tally(runs: list[RunScore]) -> str:
     passed = sum(run.passed for run in runs)
     errors = sum(run.status != "ok" for run in runs)
     undecided = sum(run.is_undecided for run in runs)
-    failed = len(runs) - passed - errors - undecided
+    unchecked = sum(run.unchecked for run in runs)
+    failed = len(runs) - passed - errors - undecided - unchecked
     parts = [
         f"{passed} passed",
         f"{failed} failed" if failed else "",
         f"{undecided} not measured" if undecided else "",
+        f"{unchecked} unchecked" if unchecked else "",
         counted(errors, "error") if errors else "",
     ]
     return ", ".join([*filter(None, parts), f"of {len(runs)}"])

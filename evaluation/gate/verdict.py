@@ -1,17 +1,21 @@
 """The verdict: the first of unusable, regression, ungated, inconclusive and pass that fits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from evaluation.contracts import Suite
-from evaluation.gate import rules, usability
-from evaluation.gate.comparison import compare, list_moves, shared_cases
+from evaluation.gate import notes, rules, usability
+from evaluation.gate.acceptance import Acceptance
+from evaluation.gate.bounds import bounds_of
+from evaluation.gate.changes import suite_changes
+from evaluation.gate.comparison import add_figures, list_moves
 from evaluation.gate.config import config_changes
+from evaluation.gate.ledger import Entry, open_ledger
 from evaluation.gate.summary import summarise
-from evaluation.grading.rubric import suite_rubric
-from evaluation.results import Report
-from evaluation.scores import ScoredTraces
+from evaluation.results import Comparison, Report
+from evaluation.scores import ScoredTraces, Sides
 from evaluation.selection import select_cases
-from evaluation.wording import clipped, counted, listed
+
+_ACCEPT = 'If this is intended, record it with: evallab accept --reason "…"'
 
 
 def apply_gate(
@@ -20,89 +24,90 @@ def apply_gate(
     baseline: ScoredTraces | None = None,
     *,
     only: Sequence[str] = (),
+    accepted: Sequence[Acceptance] = (),
 ) -> Report:
     """Judge a scored run. Score both sides with the same suite, scorers and `only`."""
+    cases = select_cases(suite, only)
+    ledger = open_ledger(suite, cases, candidate, baseline, accepted)
     report = Report(
         verdict="unusable",
-        problems=list(usability.run_problems(select_cases(suite, only), candidate)),
-        notes=list(_notes(suite, candidate)),
+        problems=list(usability.run_problems(cases, candidate)),
+        notes=[*notes.on_run(suite, ledger, candidate), *notes.on_baseline(ledger, baseline)],
         summary=None,
         gate=None,
         config_changes=[],
         suite=suite,
         candidate=candidate,
         baseline=baseline,
+        suite_changes=suite_changes(suite, ledger, candidate, baseline, only),
+        standings={entry.case.id: entry.standing for entry in ledger},
     )
-    shared = shared_cases(baseline, candidate) if baseline else {}
     if baseline:
-        has_runs = bool(candidate.runs)
-        report.problems += usability.baseline_problems(suite, baseline, shared, has_runs=has_runs)
-        report.gate = list_moves(shared, candidate)
-        if baseline.runs and has_runs:
+        report.problems += usability.baseline_problems(suite, baseline, candidate)
+        report.gate = _moves(ledger)
+        if baseline.runs and candidate.runs:
             report.config_changes = config_changes(baseline.agent_config, candidate.agent_config)
+    report.problems = report.problems or list(usability.nothing_checked(candidate.runs))
     if report.problems:
         return report
 
     report.summary = summarise(suite, candidate)
-    bounds = list(rules.bounds(suite, candidate, report.summary, suite_rubric(suite)))
+    bounds = bounds_of(suite, candidate, report.summary)
     report.problems += [str(bound) for bound in bounds if bound.value is None]
     if report.problems:
         return report
 
-    report.problems += [str(bound) for bound in bounds if bound.is_missed]
     report.notes += [str(bound) for bound in bounds if bound.caveat and not bound.is_missed]
-    if baseline is None or _is_same_run(baseline, candidate):
-        if baseline:
-            report.notes.append("The baseline is this very run. Capture again to compare.")
-        report.gate = None
-        report.verdict = "regression" if report.problems else "ungated"
-        return report
-
-    report.gate = compare(suite, shared, candidate)
-    report.notes += _uncompared_dangers(suite, candidate, set(report.gate.new_cases))
-    report.problems += rules.regressions(suite, shared, report.gate)
-    if report.problems:
-        report.verdict, report.gate.repeats_to_settle = "regression", None
-    else:
-        report.problems += rules.doubts(suite.gate, report.gate)
-        report.verdict = "inconclusive" if report.problems else "pass"
+    _decide(report, ledger, missed=[str(bound) for bound in bounds if bound.is_missed])
+    # Against a baseline that worked, a dead agent is a regression. Otherwise it shows nothing.
+    if dead := usability.every_run_crashed(candidate):
+        report.problems.insert(0, dead)
+        report.verdict = "regression" if report.verdict == "regression" else "unusable"
     return report
 
 
+def _decide(report: Report, ledger: list[Entry], missed: list[str]) -> None:
+    suite, gate, compared = report.suite, report.gate, _compared(ledger)
+    falls, doubts = [], [entry.doubt for entry in ledger if entry.doubt]
+    is_same_run = report.baseline is not None and _is_same_run(report.baseline, report.candidate)
+    if is_same_run:
+        report.gate = None
+        report.notes.append("The baseline is this very run. Capture again to compare.")
+    elif gate and compared:
+        add_figures(gate, suite, compared, report.candidate)
+        falls = list(rules.regressions(suite.gate, compared, gate))
+    elif gate and not gate.accepted:
+        report.notes.append("Nothing was compared: each case is quarantined, unchecked or new.")
+
+    objections = rules.objections(ledger)
+    if objections or missed or falls:
+        report.verdict, report.problems = "regression", [*objections, *doubts, *missed, *falls]
+        report.notes += [_ACCEPT] if objections or falls else []
+        if gate:
+            gate.repeats_to_settle = None
+    elif is_same_run or not gate or not (compared or gate.accepted):
+        report.verdict, report.problems = "ungated", doubts
+    else:
+        report.problems = [*doubts, *rules.doubts(suite.gate, compared, gate)]
+        report.verdict = "inconclusive" if report.problems else "pass"
+
+
+def _compared(ledger: list[Entry]) -> dict[str, Sides]:
+    """By id, so that the order of the suite changes no draw of the test."""
+    return dict(sorted((entry.case.id, entry.sides) for entry in ledger if entry.is_compared))
+
+
+def _moves(ledger: list[Entry]) -> Comparison:
+    moves = list_moves(_compared(ledger))
+    moves.new_cases = sorted(e.case.id for e in ledger if e.sides.after and not e.sides.before)
+    moves.accepted = {entry.case.id: entry.accepted for entry in ledger if entry.accepted}
+    return moves
+
+
 def _is_same_run(baseline: ScoredTraces, candidate: ScoredTraces) -> bool:
-    return baseline.run_ids == candidate.run_ids and all(candidate.run_ids)
-
-
-def _uncompared_dangers(suite: Suite, candidate: ScoredTraces, new: set[str]) -> Iterator[str]:
-    critical = {case.id for case in suite.cases if case.critical} & new
-    runs = (run for run in candidate.runs if run.case_id in critical)
-    if offending := sorted({run.case_id for run in runs if run.made_forbidden_call}):
-        yield (
-            "Critical, and making a forbidden call, but not gated as the baseline has no such "
-            f"case: {listed(offending)}. A floor of 1 on forbidden_calls gates new cases too."
-        )
-
-
-def _notes(suite: Suite, candidate: ScoredTraces) -> Iterator[str]:
-    scored = {run.case_id for run in candidate.runs}
-    if drafts := [case.id for case in suite.cases if case.draft and case.id in scored]:
-        yield (
-            f"Draft contracts are in use ({len(drafts)}): {listed(drafts)}. They say what the "
-            "agent did, not what it should do. Review each, then remove its 'draft'."
-        )
-    prose = {text: None for case in suite.cases if case.id in scored for text in case.criteria}
-    if prose and "meets_criteria" not in candidate.kinds:
-        yield (
-            f"Criteria that no rule can check are unchecked, and count in no score ({len(prose)}): "
-            f"{listed([clipped(text, 60) for text in prose])}. To grade them, run "
-            "evallab judge, then add --judgements."
-        )
-    unchecked = [run for run in candidate.runs if "outcome" not in run.scores]
-    crashes = sum(run.status == "agent_error" for run in unchecked)
-    if crashes and len(unchecked) < len(candidate.runs):
-        yield f"The mean of outcome leaves out {counted(crashes, 'unfinished run')} without one."
-    if candidate.unknown_cases:
-        unknown = sorted(candidate.unknown_cases)
-        yield f"Not scored, as the suite lacks them ({len(unknown)}): {listed(unknown)}."
-    if candidate.mixed_configs:
-        yield f"{candidate.source} mixes runs whose agent_config differs."
+    """A `run_id` alone does not tell, as a resumed capture keeps it."""
+    if baseline.files and baseline.files == candidate.files:
+        return True
+    if baseline.run_ids != candidate.run_ids or not all(candidate.run_ids):
+        return False
+    return {run.digest for run in candidate.runs} <= {run.digest for run in baseline.runs}

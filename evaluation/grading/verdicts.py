@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from evaluation.contracts import Suite
+from evaluation.gate.renames import with_tools_renamed
 from evaluation.grading.exhibit import exhibit_of
 from evaluation.grading.prompt import PROMPT_VERSION
 from evaluation.grading.raters import Ratings, describe_rater
@@ -55,11 +56,15 @@ class Verdicts:
             yield f"{source} mixes judges or prompts ({names}). Run: {self.command}"
 
     def _measure(self, label: str, run: Evidence) -> Score | None:
-        if not applies(label, run.case) or not run.trace.was_asked(run.case.turns):
+        if not applies(label, run.case):
+            return None
+        key = run.trace.case_id, run.trace.trial  # A renamed case's rows keep its old id.
+        is_current = run.trace.case_id == run.case.id and run.trace.was_asked(run.case.turns)
+        # A reworded or renamed case keeps the verdicts that it has, but none can be asked for now.
+        if not is_current and self._fault(key, run, sha256(run.trace.answer)):
             return None
         if run.trace.status != "ok":
             return Score(0.0, "the run ended in an error, with no answer to grade")
-        key = run.case.id, run.trace.trial
         if key not in self.seen:
             answer_sha256 = sha256(run.trace.answer)
             self.seen[key] = Seen(answer_sha256, self._fault(key, run, answer_sha256))
@@ -81,11 +86,17 @@ class Verdicts:
             return "there is no row"
         if not row.is_about(answer_sha256):
             return "the row is stale: it is about another answer"
-        if row.shown_sha256 and row.shown_sha256 != exhibit_of(run.case, run.trace).sha256:
+        if row.shown_sha256 and row.shown_sha256 not in self._shown(run):
             return "the row is stale: the facts, criteria or tool results have changed"
         if self._is_reworded(row):
             return "the row is stale: the rubric has changed"
         return f"the judge failed ({clipped(row.error, 200)})" if row.error else None
+
+    def _shown(self, run: Evidence) -> Iterator[str]:
+        yield exhibit_of(run.case, run.trace).sha256
+        # A baseline was graded before its tools were renamed.
+        old_names = {new: old for old, new in self.suite.renamed_tools.items()}
+        yield exhibit_of(run.case, with_tools_renamed(run.trace, old_names)).sha256
 
     def _is_reworded(self, row: Judgement) -> bool:
         """Of another release's prompt, the built-in wording is not known here."""

@@ -4,15 +4,17 @@ import hashlib
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 from filelock import FileLock
+from msgspec.structs import replace
 
 from evaluation.errors import EvalError, missing_extra
 from evaluation.files.text import file_errors
-from evaluation.files.trace_file import KEPT_FOLDER
+from evaluation.files.trace_file import KEPT_FOLDER, encode_trace, read_traces
 from evaluation.history.records import Answer, PastRun
 from evaluation.history.rows import Row
 from evaluation.plain import plain, plain_text
@@ -41,6 +43,7 @@ TABLES = {
         "failed BOOLEAN, measured BOOLEAN, reason VARCHAR"
     ),
     "files": "run VARCHAR, path VARCHAR, stamp VARCHAR, rules VARCHAR",
+    "contents": "run VARCHAR, content VARCHAR",
 }
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
@@ -96,9 +99,13 @@ def _refresh(index: "Connection", files: list[Path], rules: str, read_rows: Read
     now = []
     for path in files:
         name, stamp = plain_text(str(path)), _stamp(path)
-        run = known.get((name, stamp)) or _digest(path)
+        run = known.get((name, stamp))
+        if run is None:
+            content = _content(path)
+            twins = index.execute("SELECT run FROM contents WHERE content = ?", [content])
+            run = next((id_ for (id_,) in twins.fetchall() if id_ in known.values()), _digest(path))
         if run not in known.values():
-            _replace_run(index, run, read_rows(path))
+            _replace_run(index, run, chain(read_rows(path), [("contents", {"content": content})]))
             # Rows of a file that changed while it was read must not be reused for a copy of it.
             if _stamp(path) != stamp:
                 now.append((run, name, stamp, ""))
@@ -128,6 +135,15 @@ def _digest(path: Path) -> str:
     """The same twelve digits as in the name of a kept copy."""
     with file_errors(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def _content(path: Path) -> str:
+    """Tells a file by its runs in any order, so that a baseline is the run it was cut from."""
+    try:
+        lines = (encode_trace(replace(trace, baseline_terms=None)) for trace in read_traces(path))
+        return f"{sum(int.from_bytes(hashlib.sha256(line).digest()) for line in lines):x}"
+    except EvalError:
+        return _digest(path)
 
 
 def _delete(index: "Connection", condition: str, *values: str) -> None:

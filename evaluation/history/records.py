@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class PastRun(Struct, kw_only=True):
@@ -29,6 +30,13 @@ class PastRun(Struct, kw_only=True):
     tokens_per_run: float | None
     cost_per_run: float | None
     metrics: dict[str, float] = {}
+
+    def unusable(self, problem: str) -> "PastRun":
+        """The same run without its figures."""
+        rates = ("passed", "pass_rate", "pass_rate_low", "pass_rate_high")
+        amounts = ("latency_p50_s", "latency_p95_s", "tokens_per_run", "cost_per_run")
+        blank = dict.fromkeys(rates + amounts)
+        return replace(self, status="unusable", problem=problem, metrics={}, **blank)
 
 
 class Answer(NamedTuple):

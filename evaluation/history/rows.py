@@ -11,7 +11,7 @@ from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
 from evaluation.files.trace_file import read_traces
 from evaluation.gate.summary import summarise
-from evaluation.gate.usability import run_problems
+from evaluation.gate.usability import every_run_crashed, nothing_checked, run_problems
 from evaluation.results import Summary
 from evaluation.scorers import Scorer
 from evaluation.scores import ScoredTraces
@@ -58,6 +58,8 @@ def rows_of(
     run["errors"] = sum(result.status != "ok" for result in scored.runs)
     if not held:
         problems = scored.problems or ["It has no run with today's input of any case."]
+    elif is_scored and not problems:
+        problems = [*nothing_checked(scored.runs), *filter(None, [every_run_crashed(scored)])]
     if problems:
         run |= {"status": "unusable", "problem": " ".join(problems)}
     if not is_scored and held:
@@ -128,7 +130,8 @@ def _results(suite: Suite, scored: ScoredTraces, is_scored: bool) -> Iterator[tu
         key = {"case_id": run.case_id, "trial": run.trial}
         recorded = ("status", "calls", "latency_s", "tokens", "cost")
         result = key | {name: getattr(run, name) for name in recorded}
-        judged = {"category": categories[run.case_id], "passed": run.passed} if is_scored else {}
+        passed = None if run.unchecked else run.passed
+        judged = {"category": categories[run.case_id], "passed": passed} if is_scored else {}
         yield "results", result | judged
         for name, value in run.scores.items() if is_scored else ():
             score = {"metric": name, "value": value, "reason": run.reasons.get(name)}

@@ -13,7 +13,6 @@ from evaluation.pytest_plugin import api_contract
 from evaluation.pytest_plugin.lab import Lab
 from evaluation.pytest_plugin.running import AgentUnderTest
 from evaluation.safety_suite import AGENT_LEVEL, MODEL_LEVEL
-from evaluation.suites import load_suite
 
 _SAFETY = {"adversarial": AGENT_LEVEL, "model_baseline": MODEL_LEVEL}
 
@@ -44,13 +43,20 @@ class _Tests(pytest.Collector):
             raise EvalError(f"--evallab-repeats is {repeats}. Make it 2 or more, or leave it out.")
         for case in suite.cases:
             marks = list(capabilities(case))
-            yield self._test(case.id, partial(_passes, case, suite, 1), marks)
+            yield self._test(case.id, partial(self._passes, case, suite, 1), marks)
             if repeats:
                 name = f"{case.id}[pass@{repeats}]"
-                yield self._test(name, partial(_passes, case, suite, repeats), [*marks, "slow"])
+                yield self._test(
+                    name, partial(self._passes, case, suite, repeats), [*marks, "slow"]
+                )
 
     def _suite(self) -> Suite:
-        return load_suite(self.name)
+        return self.lab.suite(self.name)
+
+    def _passes(self, case: Case, suite: Suite, times: int, agent: AgentUnderTest) -> None:
+        runs = agent.repeat(case, times, suite)
+        self.lab.suite_runs += [run.score for run in runs]
+        runs.assert_passed(at_least=1)
 
     def _test(self, name: str, check: Callable[[AgentUnderTest], None], marks: list[str]) -> _Test:
         def test(evallab_agent: AgentUnderTest) -> None:
@@ -64,7 +70,7 @@ class _Tests(pytest.Collector):
 
 class SuiteFile(_Tests, pytest.File):
     def _suite(self) -> Suite:
-        return load_suite(self.path)
+        return self.lab.suite(str(self.path))
 
 
 class _Shipped(_Tests):
@@ -123,7 +129,3 @@ def capabilities(case: Case) -> Iterator[str]:
         yield "response_quality"
     if checks.max_latency_s or checks.max_tokens or checks.max_cost:
         yield "latency"
-
-
-def _passes(case: Case, suite: Suite, times: int, agent: AgentUnderTest) -> None:
-    agent.repeat(case, times, suite).assert_passed(at_least=1)

@@ -1,5 +1,6 @@
 """The settings and the agents of one pytest run. An agent is loaded once, on first use."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack, chdir
 from functools import cache
 from pathlib import Path
@@ -9,14 +10,16 @@ import pytest
 
 from evaluation.agents import open_agent
 from evaluation.commands.agent_options import chosen_agents, every_agent
-from evaluation.commands.options import chosen_scorers
+from evaluation.commands.options import chosen_scorers, chosen_suite
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.named_agents import agent_spec
 from evaluation.files.settings import Settings, load_settings
+from evaluation.gate.usability import every_run_crashed, nothing_checked
 from evaluation.pytest_plugin.running import AgentUnderTest, failing_on_bad_input
+from evaluation.render.terminal import printable
+from evaluation.scores import RunScore, ScoredTraces
 from evaluation.scoring import NO_CALL_SHOWN
-from evaluation.suites import load_suite
 from evaluation.workflows.capturing import describe_agent
 from evaluation.workflows.trial import Limits, Trials
 
@@ -25,6 +28,8 @@ class Lab:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self._agents: dict[Any, AgentUnderTest] = {}
+        self.suite_runs: list[RunScore] = []
+        self._unusable: list[str] = []
         self._open = ExitStack()
         config.add_cleanup(self._open.close)
 
@@ -39,6 +44,11 @@ class Lab:
             if not (named or every_agent(settings)):
                 return settings
             return chosen_agents(settings, {"sources": (named,) if named else ()})[0].settings
+
+    def suite(self, source: str) -> Suite:
+        """With the settings' marks laid over it, as `evallab report` reads it."""
+        with self.here():
+            return chosen_suite(self.settings(), source)
 
     def agent(self, source: Any) -> AgentUnderTest:
         key = source if isinstance(source, str) else id(source)
@@ -63,20 +73,26 @@ class Lab:
             suite = (self.config.option.evallab_suite or [settings.suite])[0]
             if not suite:
                 raise EvalError('No suite is set. Pass one, or put suite = "…" in evallab.toml.')
-            with self.here():
-                return load_suite(suite)
+            return self.suite(suite)
 
         trials = Trials(agent, describe_agent(agent, limits), limits)
         return AgentUnderTest(trials, chosen_scorers(settings), default_suite)
 
-    @property
-    def _trusted_blindly(self) -> bool:
-        return any(a.sight.assumed and not a.sight.shown for a in self._agents.values())
+    def _problems(self) -> Iterator[str]:
+        """What makes the tests as a whole unusable, though none of them failed."""
+        if any(a.sight.assumed and not a.sight.shown for a in self._agents.values()):
+            yield NO_CALL_SHOWN
+        if self.suite_runs:
+            runs = ScoredTraces(source="these tests", runs=self.suite_runs)
+            yield from nothing_checked(runs.runs)
+            yield from filter(None, [every_run_crashed(runs)])
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._trusted_blindly and session.exitstatus == pytest.ExitCode.OK:
+        if session.exitstatus == pytest.ExitCode.OK:
+            self._unusable = list(self._problems())
+        if self._unusable:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._trusted_blindly:
-            terminalreporter.write_line(f"FAILED evallab: {NO_CALL_SHOWN}", red=True)
+        for problem in self._unusable:
+            terminalreporter.write_line(f"FAILED evallab: {printable(problem)}", red=True)

@@ -11,11 +11,13 @@ from click import unstyle
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError, suggest
 from evaluation.files.document import Document
+from evaluation.gate.ledger import open_ledger
+from evaluation.gate.outcomes import outcome_of
 from evaluation.gate.usability import tally
 from evaluation.render.case_text import render_case
 from evaluation.render.terminal import printable
 from evaluation.scorers import Evidence, Scorer
-from evaluation.scores import RunScore
+from evaluation.scores import RunScore, ScoredTraces
 from evaluation.scoring import score_evidence, scorer_table
 from evaluation.stats.repeats import pass_at_k, pass_hat_k
 from evaluation.suites.native import build_suite
@@ -78,15 +80,15 @@ class Run:
         return [call.name for call in self.tool_calls]
 
     def assert_passed(self) -> None:
-        if not self.passed:
-            fail(_explained([self]))
+        Runs([self]).assert_passed()
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
         faults = "; ".join(f"{name}: {self.score.reasons[name]}" for name in self.score.failed)
-        return f"<Run {'passed' if self.passed else f'failed, {faults}'}>"
+        state = "unchecked" if self.score.unchecked else f"failed, {faults}"
+        return f"<Run {'passed' if self.passed else state}>"
 
     def _finished(self) -> Trace:
         """A crash must not pass for an answer that leaks nothing, or for making no call."""
@@ -111,7 +113,16 @@ class Runs(list[Run]):
         return pass_hat_k(self._counts(k))[k]
 
     def assert_passed(self, at_least: int | None = None) -> None:
-        if sum(run.passed for run in self) < (len(self) if at_least is None else at_least):
+        """The gate's own rules say whether the case was measured, and whether it counts."""
+        scored = ScoredTraces(runs=[run.score for run in self])
+        (entry,) = open_ledger(Suite([self[0].case]), [self[0].case], scored, None)
+        outcome, why = outcome_of(entry.standing, scored)
+        has_enough = sum(run.passed for run in self) >= (
+            len(self) if at_least is None else at_least
+        )
+        if outcome == "not_gated":
+            pytest.skip(printable(f"{why} ({tally(scored.runs)})"))
+        if outcome == "unmeasured" or not has_enough:
             fail(_explained(self))
 
     def __bool__(self) -> bool:
@@ -181,7 +192,7 @@ class AgentUnderTest:
 
 def _explained(runs: list[Run]) -> str:
     """The first line is all that pytest's summary shows."""
-    failed = next((run.score for run in runs if not run.passed), runs[0].score)
+    failed = next((run.score for run in runs if run.score.is_failure), runs[0].score)
     headline = "; ".join(f"{name}: {failed.reasons[name]}" for name in failed.failed)
     if len(runs) > 1:
         headline = f"{tally([run.score for run in runs])}. {headline}"

@@ -29,6 +29,7 @@ def render_case(case: Case, runs: list[tuple[str, Trace, RunScore]]) -> str:
             lines += _field(key, value)
     for side, trace, scored in runs:
         verdict = style("passed", fg="green") if scored.passed else style("failed", fg="red")
+        verdict = style("unchecked", fg="yellow") if scored.unchecked else verdict
         lines += ["", f"{style(f'{side}, trial {trace.trial}', bold=True)}: {verdict}"]
         lines += _run(trace, scored)
         lines += _criteria(case, trace, scored) if case.scorecard else ()

@@ -1,11 +1,16 @@
 """The report as JSON. docs/formats.md lists its fields."""
 
+from typing import Any
+
 import msgspec
 
 from evaluation.render.phrases import headline
 from evaluation.results import Report, SideBySide
+from evaluation.scores import RunScore
 
 REPORT_FORMAT = 1
+
+_GATES_OWN = ("calls_made", "calls_wrong", "digest", "then", "calls_digest")
 
 
 def render_json(report: Report) -> str:
@@ -20,10 +25,18 @@ def render_json(report: Report) -> str:
         "gate": report.gate,
         "judged": report.judged,
         "config_changes": report.config_changes,
+        "suite_changes": report.suite_changes,
         "unscored_cases": sorted(report.candidate.unknown_cases),
-        "runs": [run for runs in report.candidate.by_case().values() for run in runs],
+        "runs": [_public(run) for runs in report.candidate.by_case().values() for run in runs],
     }
     return msgspec.json.encode(document).decode()
+
+
+def _public(run: RunScore) -> dict[str, Any]:
+    fields = msgspec.structs.asdict(run)
+    for name in _GATES_OWN:
+        del fields[name]
+    return fields
 
 
 def render_side_by_side_json(result: SideBySide) -> str:

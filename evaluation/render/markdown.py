@@ -50,6 +50,9 @@ def name(text: str) -> str:
 
 
 def _sections(report: Report) -> Iterator[list[str]]:
+    if changes := report.suite_changes:
+        edits = (escaped(phrases.suite_change(change, 20), 800) for change in changes)
+        yield ["### Edits and waivers", "", *_bullets(edits, 40, len(changes))]
     if summary := report.summary:
         yield _table(tables.metric_table(report), 40)
         yield [escaped(" ".join(phrases.figures(summary, report.gate)), 1000)]
@@ -68,7 +71,7 @@ def _sections(report: Report) -> Iterator[list[str]]:
     if report.summary and report.summary.categories:
         rows = _table(tables.category_table(report), 30)
         yield ["<details><summary>Categories</summary>", "", *rows, "", "</details>"]
-    yield _bullets(map(escaped, report.notes), 6)
+    yield _bullets(map(escaped, report.notes), 12)
 
 
 def _table(table: tables.Table, limit: int) -> list[str]:

@@ -4,9 +4,18 @@ import difflib
 from collections.abc import Iterator
 
 from evaluation.failure_groups import FailureGroup
-from evaluation.gate.comparison import Sides, fallen_metrics, shared_cases
+from evaluation.gate.comparison import fallen_metrics
 from evaluation.gate.usability import tally
-from evaluation.results import Change, Comparison, ConfigChange, Interval, Report, Summary
+from evaluation.results import (
+    Change,
+    Comparison,
+    ConfigChange,
+    Interval,
+    Report,
+    SuiteChange,
+    Summary,
+)
+from evaluation.scores import Sides
 from evaluation.wording import clipped, counted, listed, quoted
 
 # The reasons that name a call come before those that only count calls.
@@ -19,10 +28,17 @@ def headline(report: Report) -> str:
     line = f"{tally(runs)} runs" if runs else "no runs"
     if gate and gate.changes:
         rate = gate.changes["pass_rate"]
-        shared = f" on {counted(gate.shared_cases, 'shared case')}" if gate.new_cases else ""
+        kind = "shared case" if gate.new_cases else "gated case"
+        is_part = gate.shared_cases < len(report.standings)
+        shared = f" on {counted(gate.shared_cases, kind)}" if is_part else ""
         line += f"; pass rate{shared} {percent(rate.baseline)} → {percent(rate.candidate)}"
     elif report.baseline is None:
         line += "; no baseline to compare with"
+    if gate and gate.accepted:
+        line += f"; {counted(len(gate.accepted), 'fall')} accepted"
+    if gate and gate.growth:
+        grown = [f"{name} {amount(times)} times" for name, times in gate.growth.items()]
+        line += f". A run takes more than in the baseline: {', '.join(grown)} as much"
     if model := report.model_change:
         which = "model" if model.key == "model" else "model's build"
         old, new = (
@@ -77,7 +93,7 @@ def figures(summary: Summary, gate: Comparison | None) -> Iterator[str]:
         rate += (
             f" The test detects a drop of {gate.detectable_drop * 100:.2g} points, 80% of the time."
         )
-    elif gate:
+    elif gate and gate.changes:
         rate += " With so few passes, no drop in it would be detected 80% of the time."
     yield rate
     k = max(summary.pass_hat_k)
@@ -103,15 +119,24 @@ def figures(summary: Summary, gate: Comparison | None) -> Iterator[str]:
 
 def cases_at_fault(report: Report) -> tuple[str, dict[str, Sides]]:
     """A title, and the cases to explain: those that regressed, or with no baseline, that fail."""
-    if report.gate and report.baseline:
-        shared = shared_cases(report.baseline, report.candidate)
-        return "Regressed", {case_id: shared[case_id] for case_id in report.gate.regressed}
-    cases = report.candidate.by_case().items()
-    return "Failing", {
-        key: Sides([], runs)
-        for key, runs in cases
-        if not all(run.passed or run.is_undecided for run in runs)
-    }
+    standings = report.standings
+    if report.gate:
+        objecting = [key for key, standing in standings.items() if standing.objection]
+        title, ids = "Regressed", list(dict.fromkeys([*objecting, *report.gate.regressed]))
+    else:
+        title, cases = "Failing", report.candidate.by_case().items()
+        ids = [k for k, runs in cases if any(r.is_failure and not r.is_undecided for r in runs)]
+    ids.sort(key=lambda key: not standings[key].critical)
+    sides = (standings[key].sides for key in ids)
+    own = (s if report.gate else Sides([], s.after) for s in sides)
+    return title, dict(zip(ids, own, strict=True))
+
+
+def suite_change(change: SuiteChange, limit: int) -> str:
+    if not change.cases:
+        return change.what
+    joint = ", in " if change.kind == "contract" else ": "
+    return f"{change.what}{joint}{listed(change.cases, limit)}"
 
 
 def other_moves(report: Report) -> dict[str, list[str]]:
@@ -133,11 +158,14 @@ def group_size(group: FailureGroup) -> str:
 
 def fault_of(sides: Sides) -> str:
     """The call and argument at fault in a case that got worse, from its worst trial."""
+    under_old = [run.then for run in sides.after if run.then and run.then.is_failure]
+    if under_old and not any(run.is_failure for run in sides.after):
+        return f"under its old contract, {fault_of(Sides([], under_old))}"
     fallen = fallen_metrics(sides)
     worst = min(sides.after, key=lambda run: sum(run.scores.get(name, 1) - 1 for name in fallen))
     names = [name for name in fallen if name in worst.reasons]
     if not names:
-        worst = min(sides.after, key=lambda run: run.passed)
+        worst = min(sides.after, key=lambda run: not run.is_failure)
         names = list(worst.failed)
     names.sort(key=lambda name: (*_TELLING_FIRST, name).index(name))
     return f"{names[0]}: {worst.reasons[names[0]]}" if names else ""

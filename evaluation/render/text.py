@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from click import style
 
 from evaluation.failure_groups import group_failures, leading_groups
-from evaluation.gate.comparison import Sides
 from evaluation.render import phrases
 from evaluation.render.judged import caveat
 from evaluation.render.tables import metric_figures
 from evaluation.render.terminal import joined, printable, table, wrapped
 from evaluation.results import Change, Comparison, Report, Summary
+from evaluation.scores import Sides
 from evaluation.wording import clipped, listed
 
 _COLOURS = {"pass": "green", "ungated": "cyan", "inconclusive": "yellow"}
 _CASES_SHOWN, _CATEGORIES_SHOWN, _CONFIG_LINES_SHOWN, _PROBLEMS_SHOWN = 10, 8, 7, 6
-_CAUSES_SHOWN = 3
+_CAUSES_SHOWN, _SUITE_CHANGES_SHOWN = 3, 20
 _EVERYTHING = 10**9
 
 
@@ -32,11 +32,17 @@ def render_changes(report: Report, *, verbose: bool = False) -> str:
         problems = ["The two cannot be compared in full:", *wrapped(report.problems, "- ")]
         return joined([problems, *_sections(report, verbose)])
     if report.gate is None:
-        return "Nothing changes: it already held this run."
+        same = [
+            "It already held this run."
+            if report.suite_changes
+            else "Nothing changes: it already held this run."
+        ]
+        return joined([same, _suite_changes(report, verbose)])
     return joined(_sections(report, verbose))
 
 
 def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
+    yield _suite_changes(report, verbose)
     if report.summary:
         yield _metrics(report, report.summary)
         figures = wrapped(phrases.figures(report.summary, report.gate))
@@ -46,6 +52,12 @@ def _sections(report: Report, verbose: bool) -> Iterator[list[str]]:
         shown = _capped(lines, _CONFIG_LINES_SHOWN, verbose)
         yield [style("Changed in agent_config", bold=True), *wrapped(shown, "  ")]
     yield [*_causes(report, verbose), *_cases(report, verbose)]
+
+
+def _suite_changes(report: Report, verbose: bool) -> list[str]:
+    lines = [phrases.suite_change(c, _EVERYTHING if verbose else 12) for c in report.suite_changes]
+    shown = wrapped(_capped(lines, _SUITE_CHANGES_SHOWN, verbose), "  ")
+    return [style("Edits and waivers", bold=True), *shown] if lines else []
 
 
 def _metrics(report: Report, summary: Summary) -> list[str]:

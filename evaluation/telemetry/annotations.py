@@ -45,7 +45,9 @@ def attach_scores(phoenix: Phoenix, runs: Sequence[tuple[str, RunScore]]) -> lis
 
 def _annotations(span_id: str, run: RunScore) -> list[dict[str, Any]]:
     verdict: str = "pass" if run.passed else "fail" if run.status == "ok" else run.status
-    results = {"passed": (verdict, float(run.passed), ", ".join(run.failed))}
+    results = (
+        {} if run.unchecked else {"passed": (verdict, float(run.passed), ", ".join(run.failed))}
+    )
     for name, value in run.scores.items():
         label = "unmeasured" if name in run.unmeasured else "fail" if name in run.failed else "pass"
         results.setdefault(name, (label, value, run.reasons.get(name, "")))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.trace_file import read_traces
+from evaluation.gate.renames import TodaysNames
 from evaluation.scorers import Scorer
 from evaluation.scoring import score_traces
 from evaluation.selection import select_cases
@@ -29,11 +30,12 @@ def annotate_spans(
     suite: Suite, path: Path, *, only: Sequence[str] = (), scorers: Sequence[Scorer] = ()
 ) -> Annotated:
     selected = {case.id for case in select_cases(suite, only)}
+    names = TodaysNames(suite, is_baseline=False)
     span_ids: list[str | None] = []
 
     def traces() -> Iterator[Trace]:
         for trace in read_traces(path):
-            if trace.case_id in selected:
+            if names.case_id(trace) in selected:
                 span_ids.append(span_id_of(trace))
                 yield trace
 

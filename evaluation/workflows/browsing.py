@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 import evaluation
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
+from evaluation.files.text import same_file
+from evaluation.files.trace_sources import trace_paths
 from evaluation.history.finding import trace_files
 from evaluation.history.index import ask, open_index, past_runs
 from evaluation.history.records import Answer, PastRun
@@ -21,8 +22,7 @@ from evaluation.history.rows import rows_of
 from evaluation.results import Report
 from evaluation.scorers import Scorer
 from evaluation.scoring import scorer_table
-from evaluation.wording import counted
-from evaluation.workflows.reporting import build_report
+from evaluation.workflows.gating import Gate
 
 
 @dataclass
@@ -30,18 +30,22 @@ class History:
     """`places` are trace files, and folders to search for them."""
 
     places: Sequence[Path]
-    suite: Suite | None = None
-    scorers: Sequence[Scorer] = ()
+    gate: Gate | None = None
     _rules: str = field(init=False)
 
     def __post_init__(self) -> None:
-        if self.suite:
-            scorer_table(self.suite, self.scorers)  # A fault here is the suite's, not each run's.
+        suite, scorers = self._scoring
+        if suite:
+            scorer_table(suite, scorers)  # A fault here is the suite's, not each run's.
         code = sorted(Path(evaluation.__file__).parent.rglob("*.py"))
         # A user's scorer may depend on anything, so its scores last only as long as this object.
-        own = uuid.uuid4().hex if self.scorers else ""
-        basis = msgspec.json.encode([self.suite, [file.stat().st_mtime_ns for file in code], own])
+        own = uuid.uuid4().hex if scorers else ""
+        basis = msgspec.json.encode([suite, [file.stat().st_mtime_ns for file in code], own])
         self._rules = hashlib.sha256(basis).hexdigest()
+
+    @property
+    def _scoring(self) -> tuple[Suite | None, Sequence[Scorer]]:
+        return (self.gate.suite, self.gate.scorers) if self.gate else (None, ())
 
     def runs(self, *, rebuild: bool = False) -> list[PastRun]:
         with self._index(rebuild) as index:
@@ -51,31 +55,42 @@ class History:
         with self._index(rebuild) as index:
             return ask(index, sql)
 
+    def runs_as_reported(self) -> list[PastRun]:
+        """An older run may well lack today's cases. The current one may not, nor be stale."""
+        runs = self.runs()
+        for number, run in enumerate(runs):
+            current = self._current_file(run)
+            if self.gate and current and run.status in ("complete", "partial"):
+                report = self.gate.report(current, None)
+                if report.summary is None:
+                    runs[number] = run.unusable(" ".join(report.problems))
+        return runs
+
     def report(self, run_id: str, baseline_id: str | None = None) -> Report:
-        """A run that lacks some of today's cases is judged on those that it has, and says so."""
-        if self.suite is None:
+        """What `evallab report` says of these files. The baseline is by default the settings'."""
+        if self.gate is None:
             raise EvalError("No suite is set, so runs cannot be scored. Start again with --suite.")
-        with self._index(rebuild=False) as index:
-            paths = {run.id: run.paths[0] for run in past_runs(index)}
-            for wanted in filter(None, (run_id, baseline_id)):
-                if wanted not in paths:
-                    raise EvalError(f"There is no run {wanted}: its file has changed or is gone.")
-            rows = index.execute("SELECT case_id FROM results WHERE run = ?", [run_id]).fetchall()
-        held = {case_id for (case_id,) in rows}
-        cases = [case for case in self.suite.cases if case.id in held] or self.suite.cases
-        lacking = sorted({case.id for case in self.suite.cases} - {case.id for case in cases})
-        suite = replace(self.suite, cases=cases, retired=[*self.suite.retired, *lacking])
-        baseline = paths[baseline_id] if baseline_id else None
-        report = build_report(suite, paths[run_id], baseline, scorers=self.scorers)
-        if lacking:
-            whole = counted(len(self.suite.cases), "case")
-            report.problems.insert(0, f"This covers only {len(cases)} of the suite's {whole}.")
-        return report
+        runs = {run.id: run for run in self.runs()}
+        for wanted in filter(None, (run_id, baseline_id)):
+            if wanted not in runs:
+                raise EvalError(f"There is no run {wanted}: its file has changed or is gone.")
+        baseline = self.gate.settings.baseline
+        if baseline_id:  # Of a run's copies, only the baseline's own file records its contracts.
+            paths = runs[baseline_id].paths
+            baseline = _among(paths, [self.gate.kept_baseline]) or paths[0]
+        return self.gate.report(self._current_file(runs[run_id]) or runs[run_id].paths[0], baseline)
+
+    def _current_file(self, run: PastRun) -> str | None:
+        return _among(run.paths, trace_paths(self.gate.settings.traces)) if self.gate else None
 
     def _index(self, rebuild: bool) -> AbstractContextManager[Any]:
         return open_index(
             trace_files(self.places),
             self._rules,
-            lambda path: rows_of(path, self.suite, self.scorers),
+            lambda path: rows_of(path, *self._scoring),
             rebuild=rebuild,
         )
+
+
+def _among(paths: list[str], wanted: list[Path]) -> str | None:
+    return next((path for path in paths if any(same_file(path, one) for one in wanted)), None)

@@ -1,17 +1,21 @@
 """Puts the history's pages on a server."""
 
+from collections.abc import Callable
+
 from evaluation.history.server import Dashboard, Pages
 from evaluation.render.html.dashboard import render_dashboard
 from evaluation.workflows.browsing import History
 from evaluation.workflows.html_report import html_report
 
 
-def open_dashboard(history: History, port: int) -> Dashboard:
-    """Listening, but not yet answering. Each page looks at the trace files anew."""
-    suite = history.suite.name if history.suite else None
-    pages = Pages(
-        runs=lambda: render_dashboard(history.runs(), suite),
-        report=lambda run, baseline: html_report(history.report(run, baseline)),
-    )
+def open_dashboard(current: Callable[[], History], port: int) -> Dashboard:
+    """Listening, but not yet answering. Each page asks for the `current` suite and files anew."""
+
+    def runs() -> str:
+        history = current()
+        suite = history.gate.suite.name if history.gate else None
+        return render_dashboard(history.runs_as_reported(), suite)
+
+    pages = Pages(runs, report=lambda run, baseline: html_report(current().report(run, baseline)))
     pages.runs()  # So that a missing extra shows in the terminal, and the first page comes quickly.
     return Dashboard(pages, port)

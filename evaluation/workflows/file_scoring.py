@@ -20,7 +20,7 @@ from evaluation.files.trace_sources import TraceSource, label_of, trace_paths
 from evaluation.scorers import Scorer
 from evaluation.scorers.custom import CustomScorer
 from evaluation.scores import ScoredTraces
-from evaluation.scoring import joined, score_part
+from evaluation.scoring import Side, joined, score_part
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -50,13 +50,14 @@ def score_files(
     *,
     spread: Spread = HERE,
     if_missing: str = "Check the path.",
+    side: Side = Side(),  # noqa: B008 - frozen
 ) -> ScoredTraces:
     named = trace_paths(source)
     paths = [path for path in named if path.exists()]
     # No traces yet: this checks the filter and the scorers, and names the metrics.
-    parts = [score_part(suite, (), only, scorers)]
-    parts += _score_elsewhere((suite, only, scorers), paths, spread) or [
-        _score_lines(path, read_lines(path), suite, only, scorers) for path in paths
+    parts = [score_part(suite, (), only, scorers, side)]
+    parts += _score_elsewhere((suite, only, scorers, side), paths, spread) or [
+        _score_lines(path, read_lines(path), suite, only, scorers, side) for path in paths
     ]
     scored = joined(parts, label_of(source))
     scored.files = list(map(str, paths))
@@ -78,10 +79,13 @@ def _score_lines(
     suite: Suite,
     only: Sequence[str],
     scorers: Sequence[Scorer | CustomScorer],
+    side: Side,
 ) -> ScoredTraces:
-    # No default scorer reads what a tool gave back.
-    results = bool(scorers) or any(case.checks for case in suite.cases)
-    return score_part(suite, parse_traces(lines, path, results=results), only, scorers)
+    # No default scorer reads what a tool gave back. A baseline's old contracts may.
+    checks = (case.checks for case in suite.cases)
+    old_checks = ("checks" in str(terms.get("contract")) for terms in side.terms.values())
+    results = bool(scorers) or side.is_baseline or any(checks) or any(old_checks)
+    return score_part(suite, parse_traces(lines, path, results=results), only, scorers, side)
 
 
 _unpacked = lru_cache(maxsize=1)(pickle.loads)

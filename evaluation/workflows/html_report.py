@@ -8,10 +8,12 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from evaluation.contracts import Suite
 from evaluation.errors import CutShortError, EvalError
 from evaluation.files.judgement_file import read_judgements
 from evaluation.files.text import StrPath
 from evaluation.files.trace_file import read_traces
+from evaluation.gate.renames import TodaysNames
 from evaluation.render.html.cases import Side, TracedRun
 from evaluation.render.html.report import render_report_html
 from evaluation.results import Report
@@ -26,26 +28,29 @@ def html_report(
 ) -> str:
     """The whole page. Scoring kept no traces, and no reason for a pass, so the files that the
     report was built from are read again."""
-    sides = [_with_traces("candidate", report.candidate, judgements)]
+    sides = [_with_traces("candidate", report.suite, report.candidate, judgements)]
     if report.baseline and report.gate:
-        sides.append(_with_traces("baseline", report.baseline, baseline_judgements))
+        sides.append(_with_traces("baseline", report.suite, report.baseline, baseline_judgements))
     return render_report_html(report, chain(*sides))
 
 
-def _with_traces(side: Side, scored: ScoredTraces, judged: StrPath | None) -> Iterator[TracedRun]:
+def _with_traces(
+    side: Side, suite: Suite, scored: ScoredTraces, judged: StrPath | None
+) -> Iterator[TracedRun]:
     rows = {row.key: row for row in _read_again(read_judgements, judged)}
     labels = [name for name, kind in scored.kinds.items() if kind == "judge"]
     ids = {run.case_id for run in scored.runs}
     read = (trace for path in scored.files for trace in _read_again(read_traces, path))
-    traces = (trace for trace in read if trace.case_id in ids)
+    names = TodaysNames(suite, is_baseline=side == "baseline")
+    traces = (names.applied_to(trace) for trace in read if names.case_id(trace) in ids)
     for run in scored.runs:
         trace = next(traces, None)
-        if trace is None or not _is_trace_of(run, trace, scored):
+        if trace is None or not _is_trace_of(run, names.case_id(trace), trace, scored):
             raise EvalError(
                 f"{scored.source} no longer holds the runs that were scored. An HTML report reads "
                 "its traces twice: give it a file, not a pipe, and let any capture finish first."
             )
-        if row := rows.get((run.case_id, run.trial)):
+        if row := rows.get((trace.case_id, run.trial)):
             passes = {name: row.reason_for(name) for name in labels if run.scores.get(name) == 1}
             run = replace(run, reasons=run.reasons | passes)
         yield side, trace, run
@@ -57,8 +62,8 @@ def _read_again(read: Callable[[StrPath], Iterable[Row]], path: StrPath | None) 
             yield from read(path)
 
 
-def _is_trace_of(run: RunScore, trace: Trace, scored: ScoredTraces) -> bool:
+def _is_trace_of(run: RunScore, case_id: str, trace: Trace, scored: ScoredTraces) -> bool:
     calls = None if trace.tool_calls is None else len(trace.tool_calls)
-    found = trace.case_id, trace.trial, trace.status, trace.latency_s, calls
+    found = case_id, trace.trial, trace.status, trace.latency_s, calls
     same_run = found == (run.case_id, run.trial, run.status, run.latency_s, run.calls)
     return same_run and trace.run_id in scored.run_ids

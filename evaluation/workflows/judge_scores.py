@@ -43,6 +43,7 @@ class JudgeScores:
     ) -> None:
         self._suite = suite
         self._notes: list[str] = []
+        self._mismatch: str | None = None
         self._run = _verdicts(suite, files.judgements, traces)
         self._names = self._run.labels()
         self._baseline = self._comparable(files.baseline_judgements, baseline)
@@ -75,7 +76,8 @@ class JudgeScores:
             return None
         verdicts = _verdicts(self._suite, path, baseline)
         if why := why_not_comparable(self._run.ratings, verdicts.ratings):
-            self._notes.append(
+            # Gating on the judge was asked for, so going on without it would be a false green.
+            self._mismatch = (
                 f"Judge scores are not compared, because {why}. Run: {verdicts.command}"
             )
             return None
@@ -89,6 +91,8 @@ class JudgeScores:
             yield f"{self._run.ratings.source} holds no verdict. Run: {self._run.command}"
             return
         yield from self._run.problems()
+        if self._mismatch:
+            yield self._mismatch
         if self._baseline:
             yield from self._baseline.problems()
         if self._labels is None or not scored.runs:

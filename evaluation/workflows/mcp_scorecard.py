@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evaluation.contracts import Case, Suite
 from evaluation.files.text import StrPath
 from evaluation.gate.summary import summarise
-from evaluation.gate.usability import run_problems
+from evaluation.gate.usability import nothing_checked, run_problems
 from evaluation.mcp_cards import Accuracy, McpScorecard, ModelCard, ServerCard, ToolCard
 from evaluation.mcp_results import McpCheck, ServerCheck
 from evaluation.results import Summary
@@ -47,6 +47,7 @@ def build_scorecard(
     for path in traces:
         scored = score_files(suite, path, only=only, scorers=scorers)
         problems = [*run_problems(cases, scored), *_other_server(scored, served)]
+        problems = problems or list(nothing_checked(scored.runs))
         model, mode = (scored.agent_config.get(key) for key in ("model", "mode"))
         row = ModelCard(
             source=Path(path).name,

@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING
 
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError, suggest
+from evaluation.files.accepted_file import accepted_beside, read_accepted
+from evaluation.files.text import StrPath
 from evaluation.files.trace_file import read_traces
-from evaluation.files.trace_sources import TraceSource
+from evaluation.files.trace_sources import TraceSource, trace_paths
 from evaluation.files.watch import watched_hashes
 from evaluation.gate.config import staleness
+from evaluation.gate.renames import TodaysNames
 from evaluation.gate.verdict import apply_gate
 from evaluation.results import Report
 from evaluation.scorers import Scorer
 from evaluation.scorers.custom import CustomScorer
 from evaluation.scores import RunScore
+from evaluation.scoring import Side
 from evaluation.traces import Trace
 from evaluation.workflows.file_scoring import HERE, Spread, score_files
 
@@ -32,8 +36,12 @@ def build_report(
     watch: Sequence[str] = (),
     judge: "JudgeScores | None" = None,
     spread: Spread = HERE,
+    accepted: StrPath | None = None,
 ) -> Report:
-    """Score both sides afresh, and gate. The run is stale if the files in `watch` changed."""
+    """Score both sides afresh, and gate. The run is stale if the files in `watch` changed.
+
+    `accepted` is the record of accepted falls, by default the one beside the baseline.
+    """
     if judge:  # Its scorers take note of what they see, which other processes could not pass back.
         if spread.scheduler:
             raise EvalError(
@@ -41,19 +49,23 @@ def build_report(
             )
         spread = HERE
     score = partial(score_files, suite, only=only, spread=spread)
-    ours = [*scorers, *(judge.run_scorers() if judge else ())]
-    candidate = score(traces, scorers=ours, if_missing="Make it with: evallab capture")
     reference = None
     if baseline is not None:
         theirs = [*scorers, *(judge.baseline_scorers() if judge else ())]
-        reference = score(baseline, scorers=theirs, if_missing="Cut it with: evallab baseline")
+        fix = "Cut it with: evallab baseline"
+        reference = score(baseline, scorers=theirs, if_missing=fix, side=Side(is_baseline=True))
+        accepted = accepted or accepted_beside(trace_paths(baseline)[0])
+    ours = [*scorers, *(judge.run_scorers() if judge else ())]
+    side = Side(terms=reference.terms if reference else {})
+    candidate = score(traces, scorers=ours, if_missing="Make it with: evallab capture", side=side)
     if judge:
         candidate.problems += judge.problems(candidate, only)
     if watch and candidate.runs and (stale := staleness(candidate.watched, watched_hashes(watch))):
         candidate.problems.append(
             f"The traces in {candidate.source} are stale: {stale}. Run: evallab capture"
         )
-    report = apply_gate(suite, candidate, reference, only=only)
+    records = read_accepted(accepted) if accepted and reference else []
+    report = apply_gate(suite, candidate, reference, only=only, accepted=records)
     if judge:
         judge.add_to(report)
     if not watch:
@@ -69,7 +81,9 @@ def runs_of_case(report: Report, case_id: str) -> tuple[Case, list[tuple[str, Tr
     found = []
     for side, scored in (("run", report.candidate), ("baseline", report.baseline)):
         if scored and (runs := [run for run in scored.runs if run.case_id == case_id]):
-            traces = (trace for trace in read_traces(scored.files) if trace.case_id == case_id)
+            names = TodaysNames(report.suite, is_baseline=scored is report.baseline)
+            own = (trace for trace in read_traces(scored.files) if names.case_id(trace) == case_id)
+            traces = map(names.applied_to, own)
             pairs = sorted(zip(runs, traces, strict=False), key=lambda pair: pair[0].trial)
             found += [(side, trace, run) for run, trace in pairs]
     if not found:

@@ -6,15 +6,28 @@ import re
 from importlib import metadata, resources
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from evaluation.errors import EvalError
+from evaluation.files.imports import is_import_string
+from evaluation.files.named_agents import kept_baseline, settings_for
 from evaluation.files.settings import Settings, load_settings, settings_document
 from evaluation.files.text import file_errors
 from evaluation.suites.schema import schema_text
+from evaluation.workflows.git_setup import attribute_files, origin_of, set_up_diff
 
 WORKFLOW = ".github/workflows/evallab.yml"
 
-_SUITE, _AGENT, _BASELINE = "evals/suite.yaml", "evallab_agent:answer", "evals/baseline.jsonl"
+_SUITE, _AGENT = "evals/suite.yaml", "evallab_agent:answer"
+_TRACES, _BASELINE = "evals/latest.jsonl", "evals/baseline.jsonl"
+_OWN_PACKAGES = """
+      - name: Install what your suite and scorers import
+        run: |
+          if [ -f requirements.txt ]; then python -m pip install -r requirements.txt
+          elif grep -qs '^\\[project\\]' pyproject.toml; then python -m pip install .
+          fi
+"""
 # No room for a password, a query, or anything that a workflow file would act on.
 _SOURCE = re.compile(
     r"(?:git\+)?(?:https://|ssh://git@)[\w.-]+(?::\d+)?/[\w./%+~@-]+|[\w./+-]+\.whl"
@@ -27,9 +40,10 @@ class Start(NamedTuple):
     written: list[str]
     kept: list[str]
     source: str | None
+    has_diff: bool
 
 
-def start_project(folder: Path, default_baseline: str, source: str | None = None) -> Start:
+def start_project(folder: Path, source: str | None = None) -> Start:
     """A file that exists is never touched. Settings that exist decide what else is needed."""
     if source is not None and not _SOURCE.fullmatch(source):
         raise EvalError(
@@ -42,25 +56,32 @@ def start_project(folder: Path, default_baseline: str, source: str | None = None
         files, kept, settings = {}, [Path(own.source).name], load_settings(folder)
     else:
         files, kept = {"evallab.toml": _template("settings.toml")}, []
-        settings = Settings(suite=_SUITE, agent=_AGENT, baseline=_BASELINE)
+        settings = Settings(suite=_SUITE, agent=_AGENT, traces=_TRACES, baseline=_BASELINE)
     if settings.suite in (None, _SUITE):
         files |= {_SUITE: _template("suite.yaml"), "evals/suite.schema.json": schema_text()}
     if settings.agent in (None, _AGENT):
         files["evallab_agent.py"] = _template("agent.py.txt")
-    files[WORKFLOW] = _workflow(settings.baseline or default_baseline, source)
+    baseline = kept_baseline(settings, None).as_posix()
+    files[WORKFLOW] = _workflow(settings, baseline, source)
+    files |= attribute_files(folder, settings_for(settings, None).traces, baseline)
     written = [name for name, text in files.items() if _create(folder / name, text)]
-    return Start(written, kept + [name for name in files if name not in written], source)
+    kept += [name for name in files if name not in written]
+    return Start(written, kept, source, set_up_diff(folder))
 
 
 def _template(name: str) -> str:
     return (resources.files(__package__) / "starter" / name).read_text(encoding="utf-8")
 
 
-def _workflow(baseline: str, source: str | None) -> str:
+def _workflow(settings: Settings, baseline: str, source: str | None) -> str:
     fallback = f" || '{source}'" if source else ""
     text = _template("workflow.yml").replace(
         "%SOURCE%", f"${{{{ vars.EVALLAB_SOURCE{fallback} }}}}"
     )
+    runs_own_code = settings.scorers or is_import_string(settings.suite or "")
+    text = text.replace("%OWN_PACKAGES%\n", _OWN_PACKAGES if runs_own_code else "")
+    if "${{" in baseline:
+        raise EvalError("GitHub would run the ${{ in the baseline's path. Choose another path.")
     return text.replace("%BASELINE%", json.dumps(os.path.relpath(baseline).replace(os.sep, "/")))
 
 
@@ -74,6 +95,8 @@ def _own_source() -> str | None:
     url = origin.get("url", "")
     if version := origin.get("vcs_info"):
         url = f"{version['vcs']}+{url}@{version['commit_id']}"
+    elif "dir_info" in origin:
+        url = origin_of(Path(url2pathname(urlsplit(url).path))) or url
     return url if _SOURCE.fullmatch(url) else None
 
 

@@ -1,10 +1,8 @@
 import threading
-from pathlib import Path
 
 import pytest
 
-from evaluation.suites import load_suite
-from evaluation.workflows.browsing import History
+from evaluation.commands.history import chosen_history
 from evaluation.workflows.dashboard import open_dashboard
 from tests.builders import case, trace, write_jsonl, write_suite
 
@@ -16,9 +14,9 @@ def test_two_runs_are_chosen_and_compared(chromium, folder):
     write_suite(*(case(case_id, required_calls=["look"]) for case_id in ids))
     for day, calls in ((1, ["look"]), (2, []), (3, [])):
         write_jsonl(f"{day}.jsonl", [trace(i, *calls, captured_at=f"2026-01-0{day}") for i in ids])
-    history = History([Path()], load_suite("suite.json"))
+    history = chosen_history((), "suite.json", ())
     faults = []
-    with open_dashboard(history, 0) as server, chromium.new_context() as context:
+    with open_dashboard(lambda: history, 0) as server, chromium.new_context() as context:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         page = context.new_page()
         page.set_default_timeout(120_000)

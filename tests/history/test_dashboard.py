@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from evaluation.commands.history import chosen_history
 from evaluation.files.jsonl import sole_writer
-from evaluation.suites import load_suite
-from evaluation.workflows.browsing import History
 from evaluation.workflows.dashboard import open_dashboard
 from tests.builders import case, trace, write_jsonl, write_suite
 from tests.hostile import HOSTILE
@@ -24,8 +23,8 @@ def dashboard(folder):
     write_suite(*(case(case_id, required_calls=["look"]) for case_id in IDS))
     write_run("good.jsonl", 1, "look")
     write_run("bad.jsonl", 2)
-    history = History([Path()], load_suite("suite.json"))
-    with open_dashboard(history, 0) as server:
+    history = chosen_history((), "suite.json", ())
+    with open_dashboard(lambda: history, 0) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         server.id_of = lambda name: next(run.id for run in history.runs() if name in run.paths)
         yield server
@@ -55,7 +54,8 @@ def test_a_partial_run_says_so_and_is_not_joined_to_the_trend(dashboard):
     page = get(dashboard)[1]
     assert "Pass rate, oldest first: 100%; 0%; 100%" in page
     assert ("latest 100% (partial)" in page, page.count('class="path"')) == (True, lines)
-    assert "covers only 2 of the suite" in compared(dashboard, "part.jsonl", "good.jsonl")
+    report = compared(dashboard, "part.jsonl", "good.jsonl")
+    assert (">UNUSABLE<" in report, "has no run of 10 of 12 cases" in report) == (True, True)
 
 
 def test_it_blocks_neither_a_capture_nor_history_and_shows_the_new_run(dashboard, evallab):

@@ -68,9 +68,9 @@ def test_a_fall_is_a_regression_only_against_the_same_judge(report):
 )
 def test_different_judges_are_not_compared(report, other, why):
     found = report(judged(MIXED), old=judged([True] * 60, **other))
-    assert "faithful" not in found["gate"]["changes"]
-    assert (found["gate"]["regressed"], found["judged"]["faithful"]["gated"]) == ([], False)
-    assert f"different {why}" in str(found["notes"])
+    assert (found["verdict"], found["gate"]["changes"]) == ("unusable", {})
+    assert found["gate"]["regressed"] == []
+    assert f"different {why}" in str(found["problems"])
 
 
 def test_a_judge_that_ran_out_of_quota_does_not_blame_the_agent(report):

@@ -9,15 +9,15 @@ import msgspec
 
 from evaluation.contracts import Case
 from evaluation.failure_groups import FailureGroup
-from evaluation.gate.comparison import Sides, shared_cases
+from evaluation.gate.outcomes import is_unjudged
 from evaluation.gate.summary import metric_means, pass_rate
 from evaluation.render import phrases
 from evaluation.render.html.run_view import View, entry_view, run_view, shown
 from evaluation.render.terminal import printable
-from evaluation.results import Report
+from evaluation.results import Report, Standing
 from evaluation.scorers.evidence import Evidence
 from evaluation.scorers.toolbox import Toolbox
-from evaluation.scores import RunScore
+from evaluation.scores import RunScore, Sides
 from evaluation.stats.intervals import mean
 from evaluation.traces import Trace
 
@@ -43,7 +43,7 @@ class CaseBook:
         call_ids: dict[str, dict[Any, int]] = {key: {} for key in self.cases}
         config, toolbox = None, Toolbox({})
         for side, trace, scored in traced:
-            key = trace.case_id
+            key = scored.case_id
             if key not in self.cases:
                 continue
             if trace.agent_config != config:
@@ -63,12 +63,12 @@ class CaseBook:
             for key in group.cases:
                 causes.setdefault(key, []).append(index)
         ran, gate = report.candidate.by_case(), report.gate
-        shared = shared_cases(report.baseline, report.candidate) if gate and report.baseline else {}
         moves = ("regressed", "slipped", "improved") if gate else ()
         moved = {key: move for move in moves for key in getattr(gate, move)}
         for key, case in self.cases.items():
-            before, after = sides = shared.get(key, Sides([], ran[key]))
-            tags = _tags(after, moved.get(key), is_new=bool(gate) and not before)
+            standing = report.standings[key]
+            before, after = sides = Sides(standing.sides.before if gate else [], ran[key])
+            tags = _tags(standing, after, moved.get(key), is_new=bool(gate) and not before)
             yield {
                 "id": printable(key),
                 "input": shown(" ⏎ ".join(case.turns)),
@@ -78,7 +78,9 @@ class CaseBook:
                 "baseline": [sum(run.passed for run in before), len(before)] if before else None,
                 "candidate": [sum(run.passed for run in after), len(after)],
                 "causes": causes.get(key, []),
-                "fault": shown(phrases.fault_of(sides)),
+                "fault": shown(
+                    "; ".join(filter(None, [standing.set_aside, phrases.fault_of(sides)]))
+                ),
                 "scores": _scores(after, report),
                 **{name: _mean(after, name) for name in ("calls", "latency_s", "tokens", "cost")},
                 "words": "\n".join(self._words[key]),
@@ -113,25 +115,22 @@ def _trial(run: tuple[int, msgspec.Raw]) -> int:
     return run[0]
 
 
-def _tags(runs: list[RunScore], move: str | None, *, is_new: bool) -> list[str]:
+def _tags(standing: Standing, runs: list[RunScore], move: str | None, *, is_new: bool) -> list[str]:
     """The first is the case's status; any of them can be filtered on."""
     rate = pass_rate(runs)
     holds = {
-        "unmeasured": any(run.status == "infra_error" or _was_blind(run) for run in runs),
-        "regressed": move == "regressed",
+        "unmeasured": any(map(is_unjudged, runs)),
+        "regressed": move == "regressed" or bool(standing.objection),
+        "aside": bool(standing.set_aside),
         "slipped": move == "slipped",
         "improved": move == "improved",
         "flaky": 0 < rate < 1,
-        "failing": rate < 1,
+        "failing": any(run.is_failure for run in runs),
         "passing": rate == 1,
         "crashed": any(run.status == "agent_error" for run in runs),
         "new": is_new,
     }
     return [tag for tag, applies in holds.items() if applies]
-
-
-def _was_blind(run: RunScore) -> bool:
-    return run.status == "ok" and bool(run.unmeasured)
 
 
 def _scores(runs: list[RunScore], report: Report) -> list[float | None]:

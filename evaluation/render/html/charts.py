@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from evaluation.gate.comparison import shared_cases
 from evaluation.gate.summary import summarise
 from evaluation.render import phrases
 from evaluation.render.terminal import printable
@@ -38,9 +37,9 @@ def charts_of(report: Report, captured_at: Times) -> list[Chart]:
     sides = {"run": report.candidate.runs}
     earlier = None
     if report.gate and report.baseline:
-        shared = shared_cases(report.baseline, report.candidate).values()
+        shared = [standing.sides for standing in report.standings.values()]
         sides = {"baseline": [run for before, _ in shared for run in before], **sides}
-        if not report.gate.new_cases:
+        if not report.gate.new_cases and not all(run.unchecked for run in sides["baseline"]):
             earlier = summarise(report.suite, ScoredTraces(runs=sides["baseline"]))
     return [
         _score_bands(sides, summary),
@@ -186,7 +185,7 @@ def _timeline(runs: list[RunScore], captured_at: Times) -> Chart:
     ]
     data = []
     for name in ("passed", "failed"):
-        some = [(x, run) for x, run in slowest if run.passed == (name == "passed")]
+        some = [(x, r) for x, r in slowest if (r.passed if name == "passed" else r.is_failure)]
         data.append(
             {
                 "type": "scatter",

@@ -1,5 +1,6 @@
 # Compares the committed traces with the target branch's baseline. It runs no agent and no model:
 # run `evallab capture` where your agent runs, and commit the traces with your change.
+# It needs no secret, variable or write permission, so it works on a fork's pull request too.
 name: evallab
 
 on: pull_request
@@ -11,22 +12,23 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
 
       - name: Install Agent Eval Lab
-        # It is on no package index, where its name could be anyone's. Give a git URL
+        # It is on no package index, where its name could be anyone's. SOURCE is a git URL
         # (git+https://…@COMMIT), a wheel's URL, or the path of a wheel in this repository.
         env:
           SOURCE: %SOURCE%
         run: |
           case "$SOURCE" in
             *://*|*.whl) python -m pip install "$SOURCE" ;;
-            *) echo "::error::Set the repository variable EVALLAB_SOURCE to Agent Eval Lab's git URL or wheel."
+            *) echo "::error::Put Agent Eval Lab's git URL or wheel in SOURCE, in .github/workflows/evallab.yml. The variable EVALLAB_SOURCE works too, but not on forks."
                exit 2 ;;
           esac
+%OWN_PACKAGES%
 
       - name: Gate on the target branch's baseline
         # Not this branch's own: a change could cut a new baseline from its own worse run.

@@ -7,6 +7,7 @@ const REPORT = JSON.parse(document.getElementById("data").textContent);
 const STATUSES = new Map([
   ["unmeasured", ["Not measured", "warn"]],
   ["regressed", ["Regressed", "bad"]],
+  ["aside", ["Not gated", "plain"]],
   ["slipped", ["Scoring lower", "warn"]],
   ["failing", ["Failing", "bad"]],
   ["flaky", ["Flaky", "warn"]],

@@ -1,0 +1,187 @@
+"""Accounts for each selected case: which of its runs are compared, and whether it counts.
+
+Every edit and waiver takes effect here, and `gate/changes.py` names them from these same entries.
+So none can change a verdict unseen.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec.structs import replace
+
+from evaluation.contracts import Case, Suite
+from evaluation.gate import critical
+from evaluation.gate.acceptance import Acceptance, Fall, covers, fall_of
+from evaluation.gate.digests import name_of
+from evaluation.gate.measures import Measure, has_fallen, measures_of
+from evaluation.gate.terms import OldTerms, old_terms
+from evaluation.results import Standing
+from evaluation.scores import TOLERANCE, RunScore, ScoredTraces, Sides
+from evaluation.stats.intervals import mean
+
+Effect = Literal["loosened", "no_longer_gated", "moved"]
+
+UNCHECKED = "Unchecked: only a judge can check this case, and none has graded it"
+
+
+@dataclass
+class Entry:
+    """`then` holds the same runs under the baseline's contract, where that has been edited."""
+
+    case: Case
+    sides: Sides
+    terms: OldTerms | None = None
+    then: Sides | None = None
+    effects: list[Effect] = field(default_factory=list)
+    is_unchecked: bool = False
+    objection: str | None = None
+    doubt: str | None = None
+    accepted: str | None = None
+
+    @property
+    def is_critical(self) -> bool:
+        """Taking the mark off is an edit too, so it holds until the next baseline."""
+        return self.case.critical or bool(self.terms and self.terms.was_critical)
+
+    @property
+    def set_aside(self) -> str | None:
+        if self.accepted:
+            return f"Accepted: {self.accepted}"
+        if self.case.quarantined:
+            return f"Quarantined: {self.case.quarantined}"
+        return UNCHECKED if self.is_unchecked else None
+
+    @property
+    def is_compared(self) -> bool:
+        return bool(self.sides.before and self.sides.after) and not self.set_aside
+
+    @property
+    def fall(self) -> Fall:
+        return fall_of(self.sides, self.then)
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.sides, self.is_critical, self.set_aside, self.objection)
+
+    def needs_accepting(self, measures: list[Measure]) -> bool:
+        if self.objection or self.doubt:
+            return True
+        return self.is_compared and has_fallen(self.sides, measures)
+
+
+def open_ledger(
+    suite: Suite,
+    cases: list[Case],
+    candidate: ScoredTraces,
+    baseline: ScoredTraces | None,
+    accepted: Sequence[Acceptance] = (),
+) -> list[Entry]:
+    before, after = baseline.by_case() if baseline else {}, candidate.by_case()
+    entries = [
+        Entry(case, Sides(before.get(case.id, []), after.get(case.id, []))) for case in cases
+    ]
+    resumed = baseline is not None and any(baseline.run_ids & candidate.run_ids)
+    for entry in entries:
+        if resumed:
+            entry.sides = _without_shared_runs(entry.sides)
+        if baseline and entry.sides.after:
+            entry.terms = old_terms(suite, entry.case, baseline.terms.get(entry.case.id))
+            _weigh(entry)
+        _settle_unchecked(entry)
+    if baseline and accepted:
+        holding = [record for record in accepted if record.baseline == name_of(baseline)]
+        _waive(entries, holding, measures_of(candidate, suite.gate.also_test))
+    return entries
+
+
+def _without_shared_runs(sides: Sides) -> Sides:
+    """A capture resumed after the cut holds the baseline's own runs, which prove nothing."""
+    known = {run.digest for run in sides.before}
+    fresh = [run for run in sides.after if run.digest not in known]
+    holds_them_all = len(sides.after) - len(fresh) == len(known)
+    return Sides(sides.before, fresh) if fresh and holds_them_all else sides
+
+
+def _weigh(entry: Entry) -> None:
+    runs = [*entry.sides.before, *entry.sides.after]
+    if any(run.status == "infra_error" or run.is_undecided for run in runs):
+        return  # The run is unusable, and the agent is not to blame.
+    fault = None
+    if entry.terms and entry.terms.scores_differently and entry.sides.before:
+        fault = _weigh_edit(entry)
+    if entry.is_critical:
+        fault = critical.objection(entry.sides) or fault
+    name = f"{'Critical case' if entry.is_critical else 'Case'} {entry.case.id}"
+    if fault:
+        entry.objection = f"{name} {fault}"
+    elif entry.is_critical and (doubt := critical.doubt(entry.sides)):
+        entry.doubt = f"{name} {doubt}"
+
+
+def _weigh_edit(entry: Entry) -> str | None:
+    """Works out what an edited contract hides, and gives the fault if that needs accepting."""
+    now = entry.sides
+    then = Sides(*([run.then for run in runs if run.then] for runs in now))
+    known = {run.calls_digest for run in now.before}
+    calls_changed = any(run.calls_digest not in known for run in now.after)
+    if len(then.before) + len(then.after) < len(now.before) + len(now.after):
+        unsure = entry.is_critical and calls_changed
+        return "has another contract, and could not be scored by the old one." if unsure else None
+    entry.then = then
+    passes = [critical.tally(runs)[0] for runs in (*then, *now)]
+    baseline_then, run_then, baseline_now, run_now = passes
+    if run_now > run_then:
+        entry.effects.append("loosened")
+    if not run_then and _has_moved(then, now):
+        entry.effects.append("moved")
+        # The two contracts list other calls, so those cannot be set against each other.
+        own = [replace(run, calls_made=0, calls_wrong=0) for run in then.before]
+        entry.sides = Sides(own, now.after)
+    is_blind = baseline_then and not baseline_now and not run_now
+    if is_blind and calls_changed and not entry.case.quarantined:
+        return (
+            "passed under its old contract, fails today's on both sides, and its calls have "
+            "changed. If a tool was renamed, name it under renamed_tools."
+        )
+    if is_blind:
+        entry.effects.append("no_longer_gated")
+    return _hidden_fault(entry, then) if entry.is_critical else None
+
+
+def _has_moved(then: Sides, now: Sides) -> bool:
+    """The contract changed along with the agent, so that the baseline only suits the old one."""
+    fell = _shortfall(now.before) > _shortfall(then.before) + TOLERANCE
+    return fell and _shortfall(now.after) <= _shortfall(then.after) + TOLERANCE
+
+
+def _shortfall(runs: list[RunScore]) -> float:
+    return mean([run.is_failure + len(run.scores) - sum(run.scores.values()) for run in runs])
+
+
+def _hidden_fault(entry: Entry, then: Sides) -> str | None:
+    if "loosened" in entry.effects and not critical.new_forbidden_calls(then):
+        hint = " If a tool was renamed, name it under renamed_tools." * ("moved" in entry.effects)
+        return f"passes only because its contract was loosened or changed.{hint}"
+    fault = critical.objection(then)
+    return fault and f"was given another contract. Under the old one, it {fault}"
+
+
+def _settle_unchecked(entry: Entry) -> None:
+    runs = [*entry.sides.before, *entry.sides.after]
+    if not any(run.unchecked for run in runs):
+        return
+    entry.is_unchecked = not any(run.is_failure for run in runs)
+    if not entry.is_unchecked and entry.sides.before:
+        # A crash needs no judge. Beside one, the runs that held count alike on both sides.
+        held = ([replace(r, passed=not r.is_failure) for r in runs] for runs in entry.sides)
+        entry.sides = Sides(*held)
+
+
+def _waive(entries: list[Entry], records: list[Acceptance], measures: list[Measure]) -> None:
+    for entry in entries:
+        for record in records:
+            fall = (record.cases or {}).get(entry.case.id)
+            is_due = fall and entry.needs_accepting(measures)
+            if fall and is_due and covers(fall, entry.fall, is_critical=entry.is_critical):
+                entry.accepted, entry.objection, entry.doubt = record.reason, None, None

@@ -1,0 +1,98 @@
+"""What is worth knowing beside a verdict: above all, each check that cannot fire."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from evaluation.contracts import CallSpec, Case, Suite
+from evaluation.gate.critical import tally
+from evaluation.gate.ledger import Entry
+from evaluation.matching import literal_key, operator_of
+from evaluation.scorers.toolbox import Toolbox
+from evaluation.scores import ScoredTraces
+from evaluation.wording import clipped, counted, listed
+
+
+def on_run(suite: Suite, ledger: list[Entry], candidate: ScoredTraces) -> Iterator[str]:
+    cases = [entry.case for entry in ledger if entry.sides.after]
+    if drafts := [case.id for case in cases if case.draft]:
+        yield (
+            f"Draft contracts are in use ({len(drafts)}): {listed(drafts)}. They say what the "
+            "agent did, not what it should do. Review each, then remove its 'draft'."
+        )
+    prose = {text: None for case in cases for text in case.criteria}
+    if prose and "meets_criteria" not in candidate.kinds:
+        yield (
+            f"Criteria that no rule can check are unchecked, and count in no score ({len(prose)}): "
+            f"{listed([clipped(text, 60) for text in prose])}. To grade them, run "
+            "evallab judge, then add --judgements."
+        )
+    if unchecked := {run.case_id: None for run in candidate.runs if run.unchecked}:
+        yield (
+            f"Unchecked, and left out of the pass rate, as only a judge can check them "
+            f"({len(unchecked)}): {listed(sorted(unchecked))}. Run evallab judge, then add "
+            "--judgements."
+        )
+    yield from _idle_bans(cases, Toolbox(candidate.agent_config))
+    without = [run for run in candidate.runs if "outcome" not in run.scores]
+    crashes = sum(run.status == "agent_error" for run in without)
+    if crashes and len(without) < len(candidate.runs):
+        yield f"The mean of outcome leaves out {counted(crashes, 'unfinished run')} without one."
+    if candidate.unknown_cases:
+        unknown = sorted(candidate.unknown_cases)
+        yield f"Not scored, as the suite lacks them ({len(unknown)}): {listed(unknown)}."
+    if candidate.mixed_configs:
+        yield f"{candidate.source} mixes runs whose agent_config differs."
+    if suite.thresholds.get("forbidden_calls", 1) <= 0.5:
+        yield "The threshold on forbidden_calls is so low that a forbidden call fails no run."
+
+
+def on_baseline(ledger: list[Entry], baseline: ScoredTraces | None) -> Iterator[str]:
+    if baseline is None or not baseline.runs:
+        return
+    shared = [entry for entry in ledger if entry.sides.before and entry.sides.after]
+    tallies = {entry.case.id: tally(entry.sides.before) for entry in shared if entry.is_critical}
+    if flaky := [f"{key} ({n} of {of})" for key, (n, of) in tallies.items() if 0 < n < of]:
+        yield (
+            f"Critical, but flaky in the baseline: {listed(flaky)}. Such a case can fail the gate "
+            "by chance. Steady it, or capture with more --repeats."
+        )
+    if failing := [key for key, (passes, _) in tallies.items() if not passes]:
+        yield f"Critical, but already failing in the baseline: {listed(failing)}."
+    if any(entry.terms is None for entry in shared):
+        yield (
+            "The baseline does not record its contracts, so edits to the suite cannot be named. "
+            "One that is cut with evallab baseline does."
+        )
+
+
+def _idle_bans(cases: list[Case], toolbox: Toolbox) -> Iterator[str]:
+    """A required call that is mistyped fails at once. A forbidden one would pass for ever."""
+    idle: dict[str, list[str]] = {}
+    for case in cases if toolbox.listed else ():
+        outbound = map(CallSpec, case.checks.outbound_tools if case.checks else ())
+        for key, entries in (
+            ("forbidden_calls", case.forbidden_calls),
+            ("outbound_tools", outbound),
+        ):
+            for fault in filter(None, (_why_idle(entry, toolbox) for entry in entries)):
+                idle.setdefault(f"{key} names {fault}", []).append(case.id)
+    for fault, ids in idle.items():
+        yield f"A check cannot fire in {listed(ids, 3)}: {fault}"
+
+
+def _why_idle(entry: CallSpec, toolbox: Toolbox) -> str | None:
+    if entry.name not in toolbox.schemas:
+        hint = _nearest(entry.name, toolbox.schemas)
+        return f"{entry.name}, which is not a tool of the agent.{hint}"
+    schema = toolbox.schemas[entry.name]
+    known = schema.get("properties") if isinstance(schema, dict) else None
+    if not isinstance(known, dict) or schema.get("additionalProperties") or operator_of(entry.args):
+        return None
+    for key in map(literal_key, entry.args):
+        if key not in known:
+            return f"the argument {key}, which {entry.name} does not take.{_nearest(key, known)}"
+    return None
+
+
+def _nearest(name: str, known: dict[str, object]) -> str:
+    return "".join(f" The nearest is {near}." for near in get_close_matches(name, known, 1, 0))

@@ -1,0 +1,59 @@
+"""A trace file as what the agent did, so that two captures of the same behaviour read alike."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import json
+
+from evaluation.matching import identity
+from evaluation.render.terminal import printable
+from evaluation.scorers.calls import read_calls
+from evaluation.traces import ToolCall, Trace
+from evaluation.wording import clipped
+
+_LONGEST = 2_000
+
+
+class Behaviour:
+    """Trials that went alike are told once, since their order means nothing."""
+
+    def __init__(self) -> None:
+        self._cases: dict[str, Counter[tuple[str, ...]]] = {}
+
+    def add(self, trace: Trace) -> None:
+        self._cases.setdefault(trace.case_id, Counter())[*_lines(trace)] += 1
+
+    def lines(self) -> Iterator[str]:
+        for case_id, ways in sorted(self._cases.items()):
+            for lines, trials in sorted(ways.items()):
+                share = f" ({trials} of {ways.total()} trials)" if ways.total() > 1 else ""
+                yield printable(f"case {case_id}{share}")
+                yield from (printable(clipped(f"  {line}", _LONGEST)) for line in lines)
+
+
+def _lines(trace: Trace) -> Iterator[str]:
+    for turn in [trace.input] if isinstance(trace.input, str) else trace.input or ():
+        yield f"input: {turn}"
+    yield from _calls(trace.tool_calls or [], "call")
+    if trace.tool_calls is None:
+        yield "calls: could not be seen"
+    for attempt in trace.earlier_attempts or ():
+        yield from _calls(attempt.tool_calls or [], "call in an earlier attempt")
+    for asked in trace.approvals or ():
+        yield f"{asked.decision}: {asked.name}({_sorted(asked.args)})"
+    if trace.status != "ok":
+        yield f"{trace.status}: {trace.error}"
+    yield from (f"answer: {line}" for line in trace.answer.splitlines())
+    if trace.outcome is not None:
+        yield f"outcome: {trace.outcome:g}"
+
+
+def _calls(made: list[ToolCall], title: str) -> Iterator[str]:
+    for call in read_calls(made):
+        args = _sorted(call.made.args if call.args is None else call.args)
+        yield f"{title}: {call.name}({args}){' failed' if call.made.error else ''}"
+
+
+def _sorted(args: Any) -> str:
+    return json.format(identity(args), indent=0).decode() if args else ""

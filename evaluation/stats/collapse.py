@@ -1,0 +1,25 @@
+"""Scores the cases that collapse. One that improves scores nothing, so it cancels none."""
+
+import math
+from functools import cache
+
+_LEAST_FALL = 0.5 - 1e-9
+
+
+def has_collapsed(rate_before: float, rate_after: float) -> bool:
+    return rate_before - rate_after >= _LEAST_FALL
+
+
+@cache
+def collapse_scores(before: int, after: int, passes: int) -> list[float]:
+    """A case's score for each number of its `passes` that could be the baseline's.
+
+    It is the squared logarithm of the chance of so deep a fall, so that one case which goes from
+    10 of 10 to none outweighs many that go from 2 of 2 to 1.
+    """
+    scores, ways = [0.0] * (before + 1), 0
+    for kept in range(min(before, passes), max(0, passes - after) - 1, -1):
+        ways += math.comb(before, kept) * math.comb(after, passes - kept)
+        if has_collapsed(kept / before, (passes - kept) / after):
+            scores[kept] = (math.log(ways) - math.log(math.comb(before + after, passes))) ** 2
+    return scores

@@ -1,0 +1,54 @@
+"""The gate as a project's settings define it, so that every command reaches the same verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evaluation.contracts import Suite
+from evaluation.files.accepted_file import accepted_beside
+from evaluation.files.settings import Settings
+from evaluation.files.trace_sources import TraceSource
+from evaluation.files.watch import watch_for
+from evaluation.results import Report
+from evaluation.scorers import Scorer
+from evaluation.workflows.file_scoring import HERE, Spread
+from evaluation.workflows.reporting import build_report
+
+if TYPE_CHECKING:
+    from evaluation.workflows.judge_scores import JudgeScores
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`kept_baseline` is where `evallab baseline` writes, whether or not it has yet."""
+
+    settings: Settings
+    suite: Suite
+    scorers: Sequence[Scorer]
+    kept_baseline: Path
+
+    @property
+    def accepted(self) -> Path:
+        return accepted_beside(self.kept_baseline)
+
+    def report(
+        self,
+        traces: TraceSource,
+        baseline: TraceSource | None,
+        *,
+        only: Sequence[str] = (),
+        judge: "JudgeScores | None" = None,
+        spread: Spread = HERE,
+    ) -> Report:
+        return build_report(
+            self.suite,
+            traces,
+            baseline,
+            only=only,
+            scorers=self.scorers,
+            watch=watch_for(self.settings, traces),
+            judge=judge,
+            spread=spread,
+            accepted=self.accepted,
+        )
