@@ -136,3 +136,35 @@ def test_settings_in_pyproject_are_followed_and_not_shadowed(evallab):
     written = f"Wrote {WORKFLOW.as_posix()}\nWrote .gitattributes\nKept your pyproject"
     assert evallab("init").stdout.startswith(written)
     assert steps()[-1]["env"]["BASELINE"] == "my base.jsonl"
+
+
+@needs_a_shell
+def test_a_copy_installed_from_a_clone_names_its_origin_so_that_forks_work(
+    evallab, monkeypatch, folder
+):
+    for command in (
+        "init",
+        "commit --allow-empty -m x",
+        "remote add origin https://example.com/lab",
+    ):
+        Path("clone").mkdir(exist_ok=True)
+        git("-C", "clone", *command.split())
+    record = f'{{"url": "{(folder / "clone").as_uri()}", "dir_info": {{}}}}'
+    installed = SimpleNamespace(read_text=lambda _: record)
+    monkeypatch.setattr(starting.metadata, "distribution", lambda _: installed)
+    evallab("init")
+    assert "|| 'git+https://example.com/lab@" in steps()[2]["env"]["SOURCE"]
+
+
+def test_the_workflow_installs_the_projects_packages_only_for_code_that_needs_them(evallab):
+    evallab("init")
+    assert "requirements.txt" not in WORKFLOW.read_text()
+    WORKFLOW.unlink()
+    Path("evallab.toml").write_text('scorers = ["mine:short"]')
+    evallab("init")
+    assert "requirements.txt" in steps()[3]["run"]
+
+
+def test_a_path_is_never_run_by_the_workflow(evallab):
+    Path("evallab.toml").write_text('baseline = "${{ secrets.KEY }}.jsonl"')
+    assert (evallab("init").exit_code, WORKFLOW.exists()) == (2, False)

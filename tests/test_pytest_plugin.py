@@ -234,3 +234,33 @@ def test_a_run_fails_if_the_agent_may_be_hiding_its_calls(run_pytest, capsys):
     with serving(stream(delta(content="Hi"))) as server:
         assert run_pytest(f"--evallab-agent={server.url}").code == 1
     assert "shows_calls" in capsys.readouterr().out
+
+
+def test_what_the_gate_does_not_count_is_skipped_with_its_reason(run_pytest):
+    wrong = {"answer": {"contains": ["never"]}}
+    cases = case("facts", reference_facts=["x"]), case("flaky", quarantined="since May", **wrong)
+    write_suite(*cases, case("bare"), path="s.evallab.json")
+    outcomes = run_pytest("--evallab-agent=shop:answer")
+    assert (outcomes.code, outcomes) == (
+        0,
+        {"facts": "skipped", "flaky": "skipped", "bare": "passed"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("only_case", "cause"),
+    [
+        (case(reference_facts=["x"]), "No case was checked"),
+        (case(input="crash", quarantined="flaky"), "crashed"),
+    ],
+)
+def test_a_session_that_measured_nothing_fails(run_pytest, capsys, only_case, cause):
+    write_suite(only_case, path="s.evallab.json")
+    assert run_pytest("--evallab-agent=shop:answer").code == 1
+    assert cause in capsys.readouterr().out
+
+
+def test_the_settings_apply_to_a_suite_as_they_do_in_a_report(run_pytest, folder):
+    write_suite(case(), path="s.evallab.json")
+    (folder / "evallab.toml").write_text('agent = "shop:answer"\n[defaults]\nmax_tool_calls = 0\n')
+    assert "tool_budget" in run_pytest()["c"]

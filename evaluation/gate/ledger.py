@@ -109,7 +109,7 @@ def _weigh(entry: Entry) -> None:
         return  # The run is unusable, and the agent is not to blame.
     fault = None
     if entry.terms and entry.terms.scores_differently and entry.sides.before:
-        fault = _weigh_edit(entry)
+        fault = (hidden := _weigh_edit(entry)) and f"{hidden} If it is meant, run: evallab accept"
     if entry.is_critical:
         fault = critical.objection(entry.sides) or fault
     name = f"{'Critical case' if entry.is_critical else 'Case'} {entry.case.id}"

@@ -63,7 +63,7 @@ def old_terms(suite: Suite, case: Case, recorded: dict[str, Any] | None) -> OldT
     then = (
         contract_renamed(stored, renames) if (renames := renames_since(suite, recorded)) else stored
     )
-    edits = config_changes(then, today)
+    edits = config_changes({k: "(masked)" if _is_masked(v) else v for k, v in then.items()}, today)
     if then.get("forbidden_calls") != stored.get("forbidden_calls"):
         # A rename must not free a call that is still made under the old name.
         then = then | {"forbidden_calls": then["forbidden_calls"] + stored["forbidden_calls"]}
