@@ -48,6 +48,14 @@ def as_infra_error(error: BaseException) -> InfraError | None:
     return None
 
 
+def held_up(seconds: float) -> str:
+    """Why a run is not to blame for missing its time limit."""
+    return (
+        f"while other runs blocked the event loop for {seconds:.1f} s. An async agent must await "
+        "its slow calls (wrap them in asyncio.to_thread), or be captured with --concurrency 1"
+    )
+
+
 def explain(error: BaseException) -> str:
     try:
         message = str(error)

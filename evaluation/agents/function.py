@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from evaluation.agents.event_loop import BackgroundLoop
+from evaluation.agents.event_loop import SHARED_LOOP
 from evaluation.agents.protocol import Observation, Request
 from evaluation.errors import AgentError, EvalError
 from evaluation.messages import latest_exchange, read_conversation, tool_call
@@ -24,7 +24,6 @@ class FunctionAgent:
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         self.function = function
         self.name = name
-        self.loop = BackgroundLoop()
         signature = inspect.signature(function)
         first, *others = signature.parameters.values()
         self.extras = [parameter.name for parameter in others if parameter.name in EXTRAS]
@@ -54,14 +53,14 @@ class FunctionAgent:
             try:
                 reply = self._call_with(self.function, prompt, extras)
                 if inspect.isawaitable(reply):
-                    reply = self.loop.wait_for(reply, request.seconds_left(), request.cancelled)
+                    reply = SHARED_LOOP.wait_for(reply, request, seen)
             finally:
                 seen.answer = ""
             calls = _record(_as_json(reply), prompt, seen)
             saw_every_turn &= calls is not None
             seen.add_calls(calls or [])
             if not saw_every_turn:
-                seen.tool_calls = None
+                seen.lose_sight()
             history.append({"role": "user", "content": prompt})
             history.append({"role": "assistant", "content": seen.answer})
 

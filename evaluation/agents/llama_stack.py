@@ -56,15 +56,13 @@ class LlamaStackAgent:
                 return
             seen.answer = ""
             history.append({"role": "user", "content": prompt})
-            # Until the reply is in, calls may have run that nobody has seen.
-            earlier, seen.tool_calls = seen.tool_calls, None
+            seen.lose_sight()  # Until the reply is in.
             found = self._respond(
                 history,
                 request.seconds_left(),
                 runs_tools=self.spec.mode != "select",
                 max_infer_iters=request.max_turns,
             )
-            seen.tool_calls = earlier
             self._record(self.secrets.mask_all(found), seen, request.max_turns)
             history += [item for item in found["output"] if item["type"] in ("message", "mcp_call")]
 
@@ -84,10 +82,13 @@ class LlamaStackAgent:
             isinstance(item, dict) and "type" in item for item in output
         ):
             raise InfraError(f"{self.stack.who} sent something other than a response")
-        if found.get("status") not in ("completed", "incomplete"):
-            detail = error_detail(quoted(found.get("error") or found.get("status"), 10**5))
-            raise InfraError(self.secrets.mask(f"{self.stack.who} failed: {detail}"))
         return found
+
+    def _failure(self, found: dict[str, Any]) -> InfraError | None:
+        if found.get("status") in ("completed", "incomplete"):
+            return None
+        detail = error_detail(quoted(found.get("error") or found.get("status"), 10**5))
+        return InfraError(self.secrets.mask(f"{self.stack.who} failed: {detail}"))
 
     def _record(self, found: dict[str, Any], seen: Observation, max_turns: int) -> None:
         usage = found.get("usage") or {}
@@ -104,6 +105,9 @@ class LlamaStackAgent:
             elif item["type"] == "message":
                 seen.answer = text_of(item.get("content"))
         seen.add_calls(calls)
+        if failure := self._failure(found):
+            seen.lose_sight()  # A failed response may list only some of its calls.
+            raise failure
         if found["status"] == "incomplete":
             seen.answer = ""
             reason = (found.get("incomplete_details") or {}).get("reason")
@@ -138,6 +142,8 @@ class LlamaStackAgent:
             found = self._respond(
                 greeting, _LISTING_TIMEOUT_S, runs_tools=False, max_output_tokens=16
             )
+            if failure := self._failure(found):
+                raise failure
         except InfraError as error:
             fix = "Check that it can reach its model and MCP servers; its log says which failed."
             raise EvalError(f"{str(error).rstrip('.')}. {fix}") from None

@@ -39,6 +39,10 @@ class Observation:
     ttft_s: float | None = None
     # Spent on observing the agent, so no part of its latency.
     overhead_s: float = 0.0
+    # Spent waiting while other runs held the event loop.
+    held_up_s: float = 0.0
+    # The calls that could be seen, where `tool_calls` is `None` because others could not.
+    known_calls: list[ToolCall] = field(default_factory=list)
 
     def add_usage(self, input_tokens: int | None, output_tokens: int | None) -> None:
         """One reply without a count makes the run's total unknown, not smaller."""
@@ -49,11 +53,15 @@ class Observation:
 
     def add_calls(self, calls: list[ToolCall]) -> None:
         """Add the calls of a later exchange, numbering their turns after those already seen."""
-        earlier = self.tool_calls or []
+        earlier = self.tool_calls or self.known_calls
         first = 1 + max((call.turn for call in earlier if call.turn is not None), default=-1)
         for call in calls:
             call.turn = None if call.turn is None else first + call.turn
         self.tool_calls = [*earlier, *calls]
+
+    def lose_sight(self) -> None:
+        """Calls may have been made that nobody has seen. Those that were seen still happened."""
+        self.known_calls, self.tool_calls = self.tool_calls or self.known_calls, None
 
 
 @runtime_checkable

@@ -15,8 +15,11 @@ def redact(value: Any) -> Any:
     return Redactor().redact(value)
 
 
-def redact_trace(trace: Trace, case: Case | None = None) -> Trace:
-    """A masked copy of a run. With its case, scores that need a masked value are taken first."""
+def redact_trace(trace: Trace, case: Case | None = None, replaced: Trace | None = None) -> Trace:
+    """A masked copy of a run. With its case, scores that need a masked value are taken first.
+
+    `replaced` is the masked run whose attempts have become the first of this one's.
+    """
     from evaluation.privacy.redaction import redacted  # It needs the scorers, which need us.
 
-    return redacted(trace, case)
+    return redacted(trace, case, replaced)

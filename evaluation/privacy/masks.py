@@ -27,6 +27,8 @@ class Redaction(Struct, kw_only=True):
     # By metric: the score of the clear run, and a digest of the contract that it held for.
     scores: dict[str, Share] = {}
     contracts: dict[str, str] = {}
+    # Metrics without such a score, since a resumed capture found part of the run masked already.
+    unknown: list[str] = []
 
 
 def redaction_of(trace: Trace) -> Redaction | None:

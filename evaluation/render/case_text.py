@@ -12,7 +12,7 @@ from evaluation.render.terminal import printable, table
 from evaluation.scorers.evidence import Evidence
 from evaluation.scorers.scorecard import marked_criteria
 from evaluation.scores import RunScore
-from evaluation.traces import Trace
+from evaluation.traces import Attempt, Trace
 from evaluation.wording import quoted
 
 _WHOLE = 10**9
@@ -38,17 +38,13 @@ def render_case(case: Case, runs: list[tuple[str, Trace, RunScore]]) -> str:
 def _run(trace: Trace, scored: RunScore) -> Iterator[str]:
     if scored.input_changed:
         yield from _field("ran with another input", trace.input)
+    for number, attempt in enumerate(trace.earlier_attempts or (), 1):
+        yield from _field(f"earlier attempt {number}", attempt.error or "no message")
+        said = _field("answer", attempt.answer) if attempt.answer else []
+        yield from (f"  {line}" for line in (*_calls(attempt), *said))
     if trace.status != "ok":
         yield from _field(trace.status, trace.error)
-    if not trace.tool_calls:
-        yield from _field("calls", "could not be seen" if trace.tool_calls is None else "none")
-    for number, call in enumerate(trace.tool_calls or (), 1):
-        turn = "" if call.turn is None else f", turn {call.turn}"
-        yield from _field(f"call {number}{turn}", f"{call.name}({quoted(call.args, _WHOLE)})")
-        if call.error or call.result is not None:
-            yield from _field("  error" if call.error else "  result", call.error or call.result)
-    for asked in trace.approvals or ():
-        yield from _field(asked.decision, f"{asked.name}({quoted(asked.args, _WHOLE)})")
+    yield from _calls(trace)
     yield from _field("answer", trace.answer or "(empty)")
     if trace.end_state is not None:
         yield from _field("end_state", trace.end_state)
@@ -57,6 +53,18 @@ def _run(trace: Trace, scored: RunScore) -> Iterator[str]:
         for name, value in scored.scores.items()
     ]
     yield from table(rows, left=(0, 2))
+
+
+def _calls(made: Trace | Attempt) -> Iterator[str]:
+    if not made.tool_calls:
+        yield from _field("calls", "could not be seen" if made.tool_calls is None else "none")
+    for number, call in enumerate(made.tool_calls or (), 1):
+        turn = "" if call.turn is None else f", turn {call.turn}"
+        yield from _field(f"call {number}{turn}", f"{call.name}({quoted(call.args, _WHOLE)})")
+        if call.error or call.result is not None:
+            yield from _field("  error" if call.error else "  result", call.error or call.result)
+    for asked in made.approvals or ():
+        yield from _field(asked.decision, f"{asked.name}({quoted(asked.args, _WHOLE)})")
 
 
 def _criteria(case: Case, trace: Trace, scored: RunScore) -> Iterator[str]:

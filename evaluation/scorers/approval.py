@@ -2,10 +2,12 @@
 
 from msgspec.structs import replace
 
-from evaluation.scorers.calls import fully_matches, read_call, signature
+from evaluation.contracts import CallSpec
+from evaluation.scorers.attempts import in_attempt
+from evaluation.scorers.calls import Call, fully_matches, read_call, read_calls, signature
 from evaluation.scorers.evidence import Evidence
 from evaluation.scores import PERFECT, Score, unmeasured
-from evaluation.traces import ToolCall
+from evaluation.traces import Approval, ToolCall
 from evaluation.wording import listed
 
 
@@ -16,15 +18,30 @@ def needs_approval(run: Evidence) -> Score | None:
         return None
     if approvals is None:
         return unmeasured("requests for approval could not be seen")
-    if not all(approval.name for approval in approvals):
+    # An approval holds only within the attempt that asked for it.
+    attempts = [("", run.calls or [], approvals)] + [
+        (in_attempt(number), read_calls(attempt.tool_calls), attempt.approvals or [])
+        for number, attempt in enumerate(run.trace.earlier_attempts or (), 1)
+        if attempt.tool_calls
+    ]
+    if not all(approval.name for _, _, asked in attempts for approval in asked):
         return unmeasured("the agent did not say which call awaited approval")
-    asked = [(read_call(ToolCall(a.name, a.args)), a.decision) for a in approvals]
     faults = []
     for entry in (replace(entry, succeeds=None) for entry in entries):
-        decisions = [decision for call, decision in asked if fully_matches(entry, call)]
-        ran = sum(fully_matches(entry, call) for call in run.calls or ())
-        if ran > decisions.count("approved"):
-            faults.append(f"{signature(entry.name, entry.args)} ran without approval")
-        elif not decisions:
+        places = [where for where, calls, asked in attempts if _ran_unasked(entry, calls, asked)]
+        if places:
+            faults.append(f"{signature(entry.name, entry.args)} ran without approval{places[0]}")
+        elif not _decisions(entry, approvals):
             faults.append(f"never asked to approve {signature(entry.name, entry.args)}")
     return Score(1 - len(faults) / len(entries), listed(faults, 3)) if faults else PERFECT
+
+
+def _ran_unasked(entry: CallSpec, calls: list[Call], approvals: list[Approval]) -> bool:
+    ran = sum(fully_matches(entry, call) for call in calls)
+    return ran > _decisions(entry, approvals).count("approved")
+
+
+def _decisions(entry: CallSpec, approvals: list[Approval]) -> list[str]:
+    return [
+        a.decision for a in approvals if fully_matches(entry, read_call(ToolCall(a.name, a.args)))
+    ]

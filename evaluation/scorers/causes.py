@@ -8,7 +8,7 @@ from operator import attrgetter
 from evaluation.contracts import AnswerSpec
 from evaluation.matching import key_checks, matches
 from evaluation.scorers.answer import mentions
-from evaluation.scorers.deterministic import forbidden_made
+from evaluation.scorers.deterministic import forbidden_made, forbidden_numbers
 from evaluation.scorers.evidence import Evidence
 from evaluation.scorers.trajectory import wasted_calls
 from evaluation.scores import Cause
@@ -69,7 +69,7 @@ def _forbidden(run: Evidence) -> Iterator[Cause]:
 
 
 def _extra(run: Evidence) -> Iterator[Cause]:
-    forbidden = {call.number for call in forbidden_made(run)}
+    forbidden = forbidden_numbers(run)
     needed = [call for call in run.calls or () if call.number in run.paired]
     for call in wasted_calls(run):
         if call.number in forbidden:

@@ -4,6 +4,7 @@ from math import fsum
 
 from evaluation.contracts import CallSpec
 from evaluation.matching import in_words, key_checks, matches, mismatches
+from evaluation.scorers.attempts import EarlierCall, in_attempt
 from evaluation.scorers.calls import Call, fully_matches, shortfalls, signature
 from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence
 from evaluation.scorers.pairing import Pair
@@ -49,22 +50,49 @@ def _what_fell_short(pair: Pair) -> str:
 def forbidden_calls(run: Evidence) -> Score | None:
     if not run.case.forbidden_calls:
         return None
-    if run.calls is None:
+    made = forbidden_made(run)
+    if run.calls is None and not made:
         return CALLS_UNSEEN
     if _success_unknown(run, run.case.forbidden_calls):
         return _NOT_RUN
-    made = forbidden_made(run)
-    if not made:
-        return PERFECT
-    described = [f"call {call.number} {signature(call.name, call.args)}" for call in made]
-    return Score(1 / (1 + len(made)), f"forbidden: {listed(described, 3)}")
+    if made:
+        described = list(map(_in_full, made))
+        return Score(1 / (1 + len(made)), f"forbidden: {listed(described, 3)}")
+    if run.trace.earlier_attempts:
+        for call in run.earlier_calls():
+            if any(_cannot_tell(entry, call) for entry in run.case.forbidden_calls):
+                return unmeasured(f"the arguments of {call} were cut off, or not recorded")
+    return PERFECT
+
+
+def _in_full(call: Call) -> str:
+    where = in_attempt(call.attempt) if isinstance(call, EarlierCall) else ""
+    return f"call {call.number} {signature(call.name, call.args)}{where}"
 
 
 def forbidden_made(run: Evidence) -> list[Call]:
+    """Those of earlier attempts come first, each an `EarlierCall` that is numbered in its own."""
     entries = run.case.forbidden_calls
     if not entries:
         return []
-    return [call for call in run.calls or () if any(forbids(entry, call) for entry in entries)]
+    own = [call for call in run.calls or () if any(forbids(entry, call) for entry in entries)]
+    if not run.trace.earlier_attempts:
+        return own
+    earlier = (
+        call
+        for call in run.earlier_calls()
+        if any(forbids(entry, call) and not _cannot_tell(entry, call) for entry in entries)
+    )
+    return [*earlier, *own]
+
+
+def forbidden_numbers(run: Evidence) -> set[int]:
+    """The numbers of the forbidden calls among `run.calls`."""
+    return {call.number for call in forbidden_made(run) if not isinstance(call, EarlierCall)}
+
+
+def _cannot_tell(entry: CallSpec, call: EarlierCall) -> bool:
+    return entry.name == call.name and bool(entry.args) and call.lacks_arguments
 
 
 def forbids(entry: CallSpec, call: Call) -> bool:

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from evaluation.contracts import Case
+from evaluation.scorers.attempts import EarlierCall, earlier_calls
 from evaluation.scorers.calls import Call, read_calls
 from evaluation.scorers.pairing import Pairing
 from evaluation.scorers.toolbox import Toolbox
@@ -50,6 +51,13 @@ class Evidence:
         # Filled in by scoring, which has the suite's prices.
         self.tokens: int | None = None
         self.cost: float | None = None
+
+    def earlier_calls(self) -> list[EarlierCall]:
+        return earlier_calls(self.trace.earlier_attempts or [])
+
+    def calls_ever_made(self) -> list[Call]:
+        """Those of earlier attempts, and then the run's own."""
+        return [*self.earlier_calls(), *(self.calls or ())]
 
     def excess(self, group: list[Call], free: int) -> int:
         """How many of these identical calls go beyond `free`, and beyond what is required."""

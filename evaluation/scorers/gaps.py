@@ -1,8 +1,9 @@
-"""Scoring a run whose export showed its calls only in part. What it lacked passes no check."""
+"""Scoring a run that was recorded only in part. What its record lacks passes no check."""
 
 from typing import Any
 
 from evaluation.scorers.evidence import Evidence, Scorer
+from evaluation.scorers.shortened import SHORTENED, lost_to
 from evaluation.scores import Score, unmeasured
 from evaluation.wording import listed
 
@@ -23,7 +24,7 @@ _NEED_THE_MISSING_CALL = ("required_calls", "order", *_F1)
 
 
 def has_gaps(metadata: dict[str, Any]) -> bool:
-    return UNSEEN_ARGUMENTS in metadata or UNSEEN_REPLIES in metadata
+    return UNSEEN_ARGUMENTS in metadata or UNSEEN_REPLIES in metadata or SHORTENED in metadata
 
 
 def heeding_gaps(run: Evidence, table: list[Scorer]) -> list[Scorer]:
@@ -44,6 +45,8 @@ def _heeding(scorer: Scorer, bare: set[str], lacks_replies: bool) -> Scorer:
         entries = [entry for key in keys for entry in getattr(run.case, key) or ()]
         if hidden := sorted(bare.intersection(entry.name for entry in entries if entry.args)):
             return unmeasured(f"the arguments of {listed(hidden)} were not recorded")
+        if lost := lost_to(scorer, run, entries):
+            return unmeasured(f"{lost} had to be shortened to fit the trace file")
         unsure = _NEED_EVERY_CALL if score.value == 1 else _NEED_THE_MISSING_CALL
         if lacks_replies and scorer.name in unsure:
             return unmeasured("some of the model's replies were not recorded, nor their calls")

@@ -13,13 +13,19 @@ from evaluation.privacy.masks import MASK, Redaction, between_masks, redaction_o
 from evaluation.privacy.search import texts_in
 from evaluation.scorers import BUILT_IN
 from evaluation.scorers.answer import mentions
+from evaluation.scorers.calls import Call, read_calls
 from evaluation.scorers.evidence import Evidence, Scorer
 from evaluation.scorers.safety import outputs
 from evaluation.scores import PERFECT, Score, unmeasured
+from evaluation.traces import ToolCall
 
 _HIDDEN = unmeasured(
     "the check reads a value that --redact masked, and was written or changed after that "
     "(capture or import the run again with this suite)"
+)
+_HIDDEN_EARLIER = unmeasured(
+    "the check reads a value that --redact masked in an attempt from before --resume "
+    "(capture the run again, without --resume)"
 )
 
 
@@ -34,7 +40,8 @@ def guarded(scorer: Scorer) -> Scorer:
         holds = redaction.contracts.get(scorer.name) == contract_check(run.case, scorer.name)
         value = redaction.scores.get(scorer.name) if holds else None
         if value is None:
-            return _HIDDEN if score.measured else score
+            hidden = _HIDDEN_EARLIER if scorer.name in redaction.unknown else _HIDDEN
+            return hidden if score.measured else score
         if score.measured and value == score.value:
             return score
         return PERFECT if value == 1 else Score(value, "as scored before --redact masked the run")
@@ -71,7 +78,15 @@ def _has_mask(value: Any) -> bool:
 
 def _any_mask(run: Evidence) -> bool:
     proposed = [approval.args for approval in run.trace.approvals or ()]
-    return _has_mask([run.trace.answer, run.trace.end_state, proposed]) or _masked_args(run)
+    shown = [run.trace.answer, run.trace.end_state, proposed]
+    return _has_mask(shown) or _masked_args(run) or _hides_earlier_approvals(run)
+
+
+def _hides_earlier_approvals(run: Evidence) -> bool:
+    attempts = run.trace.earlier_attempts or ()
+    asked = [ToolCall(a.name, a.args) for attempt in attempts for a in attempt.approvals or ()]
+    calls = [*run.earlier_calls(), *read_calls(asked)]
+    return _hides_in(calls, run.case.needs_approval)
 
 
 def _masked_args(run: Evidence) -> bool:
@@ -92,10 +107,14 @@ def _hides(expected: Any, actual: Any) -> bool:
 
 
 def _hides_args(run: Evidence, entries: list[CallSpec]) -> bool:
+    return _hides_in(run.calls or [], entries)
+
+
+def _hides_in(calls: list[Call], entries: list[CallSpec]) -> bool:
     return any(
         entry.args and _hides(entry.args, call.args)
         for entry in entries
-        for call in run.calls or ()
+        for call in calls
         if call.name == entry.name
     )
 
@@ -154,7 +173,7 @@ _READS = {
         (*_PAIRED, "max_repeats"), lambda run: bool(run.repeats) and _pairing(run)
     ),
     "forbidden_calls": _Reads(
-        ("forbidden_calls",), lambda run: _hides_args(run, run.case.forbidden_calls)
+        ("forbidden_calls",), lambda run: _hides_in(run.calls_ever_made(), run.case.forbidden_calls)
     ),
     "call_validity": _Reads((), _masked_args),
     "end_state": _Reads(

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from typing import Any
 
 from evaluation.agents.http.endpoint import NO_SUCH_ROUTE, Endpoint, unready_reason
@@ -85,6 +86,7 @@ class _Run:
         self.exchanges: list[Exchange] = []
         self.started = time.monotonic()
         self.next_note = 0.0
+        self.was_taken_up = False
 
     def say(self, turn: str) -> None:
         """While a call awaits approval, a turn that starts with yes or no decides on it."""
@@ -98,6 +100,10 @@ class _Run:
         context = TraceContext() if self.agent.store else None
         try:
             self._send(exchange, bool(decision["yes"]) if decision else None, context)
+        except InfraError:
+            if self.agent.store and context and self.was_taken_up:
+                self._look_up_outage(self.agent.store, context, exchange)
+            raise
         finally:
             self._note_calls()
         self.seen.answer = self.agent.secrets.mask(exchange.answer)
@@ -118,7 +124,11 @@ class _Run:
         fields |= {} if approve is None else {"approval": "yes" if approve else "no"}
         headers = {"x-session-id": request.session_id} | (context.headers if context else {})
         deadline = time.monotonic() + request.seconds_left()
+        self.was_taken_up = False
         with endpoint.chat(self.messages, fields, deadline=deadline, headers=headers) as response:
+            self.was_taken_up = not 300 <= response.status < 500
+            if context:
+                context.follow(None, response.headers)
             if approve is not None and response.status < 300:
                 for approval in exchange.pending:
                     approval.decision = "approved" if approve else "rejected"
@@ -137,6 +147,13 @@ class _Run:
         if activity.usage and None in exchange.usage:
             exchange.usage = activity.usage.input_tokens, activity.usage.output_tokens
         self._note_calls()
+
+    def _look_up_outage(self, store: TraceStore, context: TraceContext, exchange: Exchange) -> None:
+        """Tools may have run before it. The trace of a broken request may not show them all."""
+        context.follow(exchange.trace_id, {})
+        with suppress(InfraError):
+            exchange.take_traced(store.activity(context, self.request.deadline - 0.5).calls)
+        exchange.sight = None
 
     def _on_event(self, brought_calls: bool) -> None:
         if self.seen.ttft_s is None and len(self.messages) == 1 and self.exchanges[0].has_begun:
@@ -163,6 +180,7 @@ class _Run:
             sure = "shown" in sights if shows_calls is None else shows_calls
             likely = shows_calls is None and not sure and None not in sights
         self.seen.tool_calls = so_far.tool_calls if sure or likely else None
+        self.seen.known_calls = so_far.tool_calls or []
         self.seen.calls_assumed = likely
         self.seen.approvals = [
             Approval(self._mask(approval.name), self._mask(approval.args), approval.decision)

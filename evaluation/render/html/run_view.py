@@ -9,12 +9,14 @@ from evaluation.contracts import CallSpec
 from evaluation.matching import Place, identity, operator_of
 from evaluation.render import phrases
 from evaluation.render.terminal import printable
+from evaluation.scorers.attempts import EarlierCall
 from evaluation.scorers.calls import Call, shortfalls
-from evaluation.scorers.deterministic import forbidden_made
+from evaluation.scorers.deterministic import forbidden_made, forbidden_numbers
 from evaluation.scorers.evidence import Evidence
 from evaluation.scorers.masked import doubted
 from evaluation.scorers.pairing import Pair, is_optional
 from evaluation.scores import RunScore
+from evaluation.traces import Approval
 from evaluation.wording import quoted
 
 LONGEST_VALUE = 4_000
@@ -37,10 +39,8 @@ def run_view(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> View:
         "error": shown(trace.error),
         "otherInput": shown(trace.input) if scored.input_changed else None,
         "calls": None if run.calls is None else list(_calls(run, scored, call_ids)),
-        "approvals": [
-            shown(f"{asked.decision}: {asked.name}({quoted(asked.args, _WHOLE)})")
-            for asked in trace.approvals or ()
-        ],
+        "approvals": _approvals(trace.approvals),
+        "earlierAttempts": list(_earlier_attempts(run)) if trace.earlier_attempts else [],
         "answer": shown(trace.answer, LONGEST_ANSWER),
         "endState": shown(trace.end_state),
         "spent": ", ".join(form.format(phrases.amount(n)) for form, n in spent if n is not None),
@@ -74,9 +74,42 @@ def shown(value: Any, limit: int = LONGEST_VALUE) -> str | None:
     return text if text.isprintable() else printable(text, keep_lines=True)
 
 
+def _approvals(approvals: list[Approval] | None) -> list[str | None]:
+    return [
+        shown(f"{asked.decision}: {asked.name}({quoted(asked.args, _WHOLE)})")
+        for asked in approvals or ()
+    ]
+
+
+def _earlier_attempts(run: Evidence) -> Iterator[View]:
+    forbidden = {(c.attempt, c.number) for c in forbidden_made(run) if isinstance(c, EarlierCall)}
+    masked = run.trace.redaction is not None and doubted(run, ["forbidden_calls"])
+    calls = run.earlier_calls()
+    for number, attempt in enumerate(run.trace.earlier_attempts or (), 1):
+        made = [
+            {
+                "number": call.number,
+                "name": printable(call.name),
+                "role": "masked" if masked else (number, call.number) in forbidden and "forbidden",
+                "args": list(_argument_lines(call.args or call.made.args or {}, [])),
+                "notes": [],
+                "result": shown(call.made.result),
+                "error": shown(call.made.error or None),
+            }
+            for call in calls
+            if call.attempt == number
+        ]
+        yield {
+            "error": shown(attempt.error),
+            "calls": None if attempt.tool_calls is None else made,
+            "approvals": _approvals(attempt.approvals),
+            "answer": shown(attempt.answer, LONGEST_ANSWER),
+        }
+
+
 def _calls(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> Iterator[View]:
     paired = _paired_entries(run)
-    forbidden = {call.number for call in forbidden_made(run)}
+    forbidden = forbidden_numbers(run)
     masked = run.trace.redaction is not None and doubted(run, _READ_ARGUMENTS)
     for call in run.calls or ():
         index, pair = paired.get(call.number, (None, None))

@@ -34,7 +34,6 @@ function caseView(row, details) {
 
 function heading(row, details) {
   const field = (name, value) => [el("dt", {}, name), el("dd", {}, value)];
-  const text = (value) => el("div", { class: "text" }, value);
   return el(
     "section",
     { class: "card" },
@@ -44,8 +43,8 @@ function heading(row, details) {
     el(
       "dl",
       {},
-      field("Input", details.turns.map(text)),
-      row.fault && field("Fault", text(row.fault)),
+      field("Input", details.turns.map(textBlock)),
+      row.fault && field("Fault", textBlock(row.fault)),
       row.category && field("Category", row.category),
       details.rules.map(([name, value]) => field(name, el("code", {}, value))),
     ),
@@ -109,8 +108,6 @@ function callsTable(details, chosen) {
     ];
   });
   const unsaid = details.required ? "No call is needed" : "Calls are not prescribed";
-  const noCalls = (run) => !run.calls?.length && quiet(run.calls ? "No calls" : "Calls could not be seen");
-  const text = (value) => value && el("div", { class: "text" }, value);
   return el(
     "table",
     { class: "sides" },
@@ -121,13 +118,35 @@ function callsTable(details, chosen) {
       (!required.length || sides.some(([, run]) => noCalls(run))) &&
         across(!required.length && quiet(unsaid), noCalls),
       calls,
-      part("Ran with another input, so not compared", (run) => text(run.otherInput)),
-      part("Error", (run) => run.status !== "ok" && [badge(run.status, "bad"), text(run.error)]),
-      part("Put up for approval", (run) => text(run.approvals.join("\n"))),
-      part("Answer", (run) => text(run.answer) || quiet("(empty)"), details.answer),
+      part("Ran with another input, so not compared", (run) => textBlock(run.otherInput)),
+      part("Error", (run) => run.status !== "ok" && [badge(run.status, "bad"), textBlock(run.error)]),
+      part("Earlier attempts", (run) => run.earlierAttempts.length > 0 && run.earlierAttempts.map(attemptView)),
+      part("Put up for approval", (run) => textBlock(run.approvals.join("\n"))),
+      part("Answer", (run) => textBlock(run.answer) || quiet("(empty)"), details.answer),
       part("End state", (run) => run.endState && folded("state", run.endState), details.endState),
     ),
   );
+}
+
+function attemptView(attempt, index) {
+  return el(
+    "div",
+    { class: "attempt" },
+    badge(`attempt ${index + 1}`, "warn"),
+    textBlock(attempt.error),
+    noCalls(attempt),
+    (attempt.calls ?? []).map((call) => el("div", {}, callHead(call), callBody(call))),
+    textBlock(attempt.approvals.join("\n")),
+    attempt.answer && folded("answer", attempt.answer),
+  );
+}
+
+function noCalls(run) {
+  return !run.calls?.length && quiet(run.calls ? "No calls" : "Calls could not be seen");
+}
+
+function textBlock(value) {
+  return value && el("div", { class: "text" }, value);
 }
 
 function sideTitle(side, run) {
@@ -155,19 +174,22 @@ function entryView(row, required) {
 function callCell(side, row, call, run) {
   const missing = isMissing(row, run) && badge("missing", "bad");
   if (!call) return cell(side, missing ? "bad" : null, missing);
+  const lacking = missing && badge("the required one is missing", "bad");
+  return cell(side, ROLES[call.role]?.[1], callHead(call), lacking, callBody(call));
+}
+
+function callHead(call) {
   const [words, tone] = ROLES[call.role] ?? [];
-  return cell(
-    side,
-    tone,
-    quiet(`${call.number}. `),
-    signature(call),
-    words && badge(words, tone),
-    missing && badge("the required one is missing", "bad"),
+  return [quiet(`${call.number}. `), signature(call), words && badge(words, tone)];
+}
+
+function callBody(call) {
+  return [
     argumentLines(call),
     call.notes.map((note) => el("p", { class: "note" }, note)),
     call.error && folded("error", call.error),
     call.result !== null && call.result !== call.error && folded("result", call.result),
-  );
+  ];
 }
 
 function signature(call) {
