@@ -1,18 +1,19 @@
 """`evallab capture`."""
 
 import logging
-import os
 import shlex
 import sys
-import threading
-from contextlib import redirect_stdout
+from collections.abc import Callable
+from contextlib import ExitStack, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from evaluation.commands import options
-from evaluation.commands.agent_options import agent_options, chosen_agents, trace_files
+from evaluation.commands.agent_options import Chosen, agent_options, chosen_agents, trace_files
 from evaluation.commands.base import (
     EXIT_INTERRUPTED,
     EXIT_UNUSABLE,
@@ -22,17 +23,22 @@ from evaluation.commands.base import (
     note,
     refuse_to_overwrite,
 )
+from evaluation.commands.capture_notes import tell, tell_reruns
+from evaluation.commands.leaving import leaving_threads_behind
 from evaluation.commands.progress import progress
+from evaluation.commands.rerun_files import file_for_reruns, refuse_gated_files
 from evaluation.commands.span_options import no_spans_option, print_spans_option
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
+from evaluation.files.capture_marker import marked
 from evaluation.files.named_agents import agent_spec
-from evaluation.files.settings import Settings, load_settings
+from evaluation.files.settings import load_settings
 from evaluation.render.terminal import printable
 from evaluation.shards import WHOLE, read_shard
 from evaluation.telemetry import SpanOptions
-from evaluation.wording import clipped, counted
 from evaluation.workflows.capturing import Capture, capture_suite
+from evaluation.workflows.file_scoring import score_files
+from evaluation.workflows.rerunning import failed_cases, trials_of
 from evaluation.workflows.trial import Limits
 
 _POSITIVE = click.IntRange(min=1)
@@ -54,6 +60,9 @@ _POSITIVE = click.IntRange(min=1)
 @click.option(
     "--resume", is_flag=True, help="Run only what is missing, reworded or an infra_error."
 )
+@click.option(
+    "--failed", is_flag=True, help="Run the cases that failed again, into a file of their own."
+)
 @click.option("--concurrency", type=_POSITIVE, help="Runs at a time. [default: 1]")
 @click.option("--max-turns", type=_POSITIVE, help="Model replies to one prompt. [default: 12]")
 @click.option(
@@ -74,6 +83,7 @@ def command(
     only: tuple[str, ...],
     shard_text: str | None,
     resume: bool,
+    failed: bool,
     **flags: Any,
 ) -> None:
     """Run the suite against the live agent, into a trace file.
@@ -81,85 +91,102 @@ def command(
     This really executes the agent's tools: point them at test systems.
     """
     spans = SpanOptions(not flags.pop("no_spans"), flags.pop("print_spans"), tell=note)
-    agents = chosen_agents(load_settings(), flags)
+    settings = load_settings()
+    agents = chosen_agents(settings, flags)
     paths = trace_files(agents, out)
     shard = read_shard(shard_text) if shard_text else WHOLE
-    if shard_text and (out is None or len(agents) > 1):
+    run: Callable[..., Capture] = _capture
+    if failed:
+        if shard_text:
+            raise click.UsageError("Give --failed or --shard, not both.")
+        paths = paths if out else list(map(file_for_reruns, paths))
+        refuse_gated_files(paths, settings, agents)
+        run = partial(_capture_failed, suite_source=suite_source)
+    elif shard_text and (out is None or len(agents) > 1):
         paths = [path.with_name(shard.file_name(path.name)) for path in paths]
     sources = [suite_source or agent.settings.suite for agent in agents]
-    suites = [options.chosen_suite(agent.settings, suite_source) for agent in agents]
     for path in paths:
         refuse_to_overwrite(path, sources)
     if not is_verbose():
         logging.getLogger("strands").addHandler(logging.NullHandler())
-    usable, timed_out = [], False
-    for agent, suite, path in zip(agents, suites, paths, strict=True):
-        label = "Capturing" if len(agents) == 1 else printable(f"Capturing {agent.name}")
-        try:
-            capture = _capture(
-                label,
-                agent.settings,
-                suite,
-                path,
-                only=only,
-                shard=shard,
-                resume=resume,
-                spans=spans,
-            )
-        except KeyboardInterrupt:
-            note(f"Interrupted. Finished runs are in {path}; add --resume to run the rest.")
-            _leave(EXIT_INTERRUPTED, abandoning=True)
-        except EvalError as error:
-            if len(agents) == 1:
-                raise
-            note(f"Error: {agent.name}: {error}")  # The other agents can still run.
-        else:
-            _tell(capture)
-            usable += [] if capture.statuses["infra_error"] else [path]
-            timed_out |= capture.timed_out
-    if len(usable) > 1 and len(set(sources)) == 1:
-        words = ["evallab", "compare", *map(str, usable), "--suite", str(sources[0])]
-        note(f"Set them side by side with: {shlex.join(words)}")
-    _leave(0 if usable == paths else EXIT_UNUSABLE, abandoning=timed_out)
+    run = partial(run, only=only, shard=shard, resume=resume, spans=spans)
+    with leaving_threads_behind() as abandoning:
+        captures = _capture_each(run, agents, paths, suite_source, resume=resume)
+        if any(capture.timed_out for capture in captures):
+            abandoning.set()
+        usable = [capture.path for capture in captures if not capture.statuses["infra_error"]]
+        if len(usable) > 1 and len(set(sources)) == 1 and not failed:
+            words = ["evallab", "compare", *map(str, usable), "--suite", str(sources[0])]
+            note(f"Set them side by side with: {shlex.join(words)}")
+        sys.exit(0 if usable == paths else EXIT_UNUSABLE)
 
 
-def _capture(label: str, settings: Settings, suite: Suite, out: Path, **scope: Any) -> Capture:
+def _capture_each(
+    run: Callable[..., Capture],
+    agents: list[Chosen],
+    paths: list[Path],
+    suite_source: str | None,
+    *,
+    resume: bool,
+) -> list[Capture]:
+    captures = []
+    with ExitStack() as stack:
+        # Each file is marked until its turn, as a suite's module or another agent may die first.
+        waits = [stack.enter_context(ExitStack()) for _ in paths]
+        for wait, path in zip(waits, paths, strict=True):
+            wait.enter_context(marked(path, resuming=resume))
+        suites = [options.chosen_suite(agent.settings, suite_source) for agent in agents]
+        for agent, suite, path, wait in zip(agents, suites, paths, waits, strict=True):
+            label = "Capturing" if len(agents) == 1 else printable(f"Capturing {agent.name}")
+            try:
+                wait.close()
+                captures.append(run(label, agent, suite, path))
+            except KeyboardInterrupt:
+                note(f"Interrupted. Finished runs are in {path}; add --resume to run the rest.")
+                sys.exit(EXIT_INTERRUPTED)
+            except EvalError as error:
+                if len(agents) == 1:
+                    raise
+                note(f"Error: {agent.name}: {error}")  # The other agents can still run.
+    return captures
+
+
+def _capture(label: str, agent: Chosen, suite: Suite, out: Path, **scope: Any) -> Capture:
+    settings = agent.settings
     with progress(label) as advance, redirect_stdout(sys.stderr):
-        return capture_suite(
+        capture = capture_suite(
             suite,
             agent_spec(settings),
             out,
-            repeats=settings.repeats,
             concurrency=settings.concurrency,
             limits=Limits(settings.max_turns, settings.timeout_s, settings.retries),
             watch=settings.watch,
             redact=settings.redact,
             on_progress=lambda state: advance(state.finished, state.to_run),
-            **scope,
+            **{"repeats": settings.repeats, **scope},
         )
+    tell(capture, is_gated=not scope.get("reruns"))
+    return capture
 
 
-def _tell(capture: Capture) -> None:
-    tally = ", ".join(f"{count} {status}" for status, count in capture.statuses.most_common())
-    kept = f"; kept {capture.kept} from before" if capture.kept else ""
-    runs = counted(capture.finished, "run")
-    emit(printable(f"Captured {runs} into {capture.path}: {tally or 'none was due'}{kept}."))
-    for status, first in capture.errors.items():
-        note(f"First {status}: {clipped(first, 400)}")
-    if capture.statuses["infra_error"]:
-        note("The run is unusable as it is. Mend the cause, then add --resume.")
-    if capture.replaced:
-        note(f"The file's earlier content is kept as {capture.replaced}")
-
-
-def _leave(code: int, *, abandoning: bool) -> None:
-    """Python waits at exit for pool threads, and a hung tool may be holding one."""
-    owns_the_process = sys.stdout is sys.__stdout__
-    if abandoning and owns_the_process:
-        timer = threading.Timer(2, os._exit, [code])
-        timer.daemon = True
-        timer.start()
-    sys.exit(code)
+def _capture_failed(
+    label: str, agent: Chosen, suite: Suite, out: Path, suite_source: str | None, **scope: Any
+) -> Capture:
+    settings, current = agent.settings, Path(agent.settings.traces)
+    scorers = options.chosen_scorers(settings)
+    before = failed_cases(suite, current, scope.pop("only"), scorers)
+    if not before:
+        emit(printable(f"No case failed in {current}, so nothing was run."))
+        return Capture(out, to_run=0, kept=0)
+    # As many trials as before, so that the seed that failed is among them.
+    trials = None if scope["resume"] and out.exists() else trials_of(before)
+    failing = replace(suite, cases=[case for case in suite.cases if case.id in before])
+    target = out.absolute()  # The agent may change the working folder.
+    repeats = settings.repeats or trials
+    capture = _capture(label, agent, failing, out, repeats=repeats, reruns=True, **scope)
+    now = score_files(failing, target, scorers=scorers).by_case()
+    tell_reruns(before, now, out, agent, suite_source)
+    return capture
 
 
 if __name__ == "__main__":

@@ -99,14 +99,18 @@ def sole_writer(path: StrPath) -> Iterator[None]:
     """Keep other writers off this file. The system frees the lock when its holder dies."""
     from filelock import FileLock, Timeout
 
+    from evaluation.files.history_folder import make_room_for, side_file  # It needs this module.
+
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise EvalError(f"{path}: cannot write records there. Name a regular file.")
     if target.suffix in PACKED_SUFFIXES:
         raise EvalError(f"{path}: records are written uncompressed. Compress the file afterwards.")
-    lock = FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
+    place = side_file(target, "lock")
+    lock = FileLock(place, blocking=False)
     with file_errors(path, "write"):
         target.parent.mkdir(parents=True, exist_ok=True)
+        make_room_for(place)
         try:
             lock.acquire()
         except Timeout as error:

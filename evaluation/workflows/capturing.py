@@ -1,36 +1,43 @@
 """Runs a suite against an agent, into a trace file."""
 
-import io
-import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from evaluation import __version__, privacy
 from evaluation.agents import Agent, AgentSource, open_agent
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
-from evaluation.files.jsonl import append_to, sole_writer
-from evaluation.files.text import StrPath, file_errors, write_whole
-from evaluation.files.trace_file import encode_trace, keep_copy
+from evaluation.files.capture_marker import marked
+from evaluation.files.jsonl import read_lines, sole_writer
+from evaluation.files.text import StrPath
+from evaluation.files.trace_file import parse_traces
 from evaluation.files.watch import watched_hashes
 from evaluation.plain import plain
+from evaluation.scorers.shortened import SHORTENED
 from evaluation.selection import select_cases
 from evaluation.shards import WHOLE, Shard
 from evaluation.telemetry import SpanOptions, sending_spans
-from evaluation.traces import Status, Trace
+from evaluation.traces import RERUN_OF_FAILURE, Status, Trace
+from evaluation.workflows.recording import Recorder
 from evaluation.workflows.resuming import Earlier, earlier_runs
 from evaluation.workflows.running import run_all
-from evaluation.workflows.trial import TIME_LIMIT, Limits, Trials
+from evaluation.workflows.trial import TIME_LIMIT, Limits, Trials, in_place_of
 
 
 @dataclass
 class Capture:
-    """How far a capture has come. `replaced` is where the file that it replaced was kept."""
+    """How far a capture has come. `replaced` is where the file that it replaced was kept.
+
+    `left_out` names the cases that had runs in that file, and that `only` did not select.
+    `shortened` names the cases with a value that was too large to keep whole.
+    """
 
     path: Path
     to_run: int
@@ -39,10 +46,25 @@ class Capture:
     errors: dict[Status, str] = field(default_factory=dict)
     replaced: Path | None = None
     timed_out: bool = False
+    kept_crashes: int = 0
+    left_out: list[str] = field(default_factory=list)
+    shortened: set[str] = field(default_factory=set)
 
     @property
     def finished(self) -> int:
         return self.statuses.total()
+
+    @property
+    def all_crashed(self) -> bool:
+        return 0 < self.statuses["agent_error"] + self.kept_crashes == self.finished + self.kept
+
+    def count(self, trace: Trace) -> None:
+        self.statuses[trace.status] += 1
+        self.timed_out |= (trace.error or "").startswith(TIME_LIMIT)
+        if trace.error:
+            self.errors.setdefault(trace.status, f"{trace.case_id}: {trace.error}")
+        if trace.metadata and SHORTENED in trace.metadata:
+            self.shortened.add(trace.case_id)
 
 
 def capture_suite(
@@ -58,25 +80,28 @@ def capture_suite(
     limits: Limits = Limits(),  # noqa: B008 - frozen
     watch: Sequence[str] = (),
     redact: bool = False,
+    reruns: bool = False,
     spans: SpanOptions = SpanOptions(),  # noqa: B008 - frozen
     on_progress: Callable[[Capture], None] = lambda _capture: None,
 ) -> Capture:
     """Run each selected case `repeats` times (once, or as a resumed capture planned).
 
     This really executes the agent's tools. Each run is on disk as soon as it ends, and `out`
-    is left as it was until the first one has.
+    is left as it was until the first one has. `reruns` marks the runs as chosen for having
+    failed, which keeps them out of the gate.
     """
     for name, value in (("repeats", repeats), ("concurrency", concurrency)):
         if value is not None and value < 1:
             raise EvalError(f"{name} is {value}, so nothing would run. Make it 1 or more.")
     cases, path = shard.take(select_cases(suite, only)), Path(out)
     target = path.absolute()  # The agent may change the working folder.
-    with sole_writer(path), open_agent(agent) as runner:
+    with sole_writer(path), marked(path, resuming=resume) as mark, open_agent(agent) as runner:
         config = describe_agent(runner, limits, watch)
         if redact:
             config["redacted"] = True  # So that --resume never mixes masked runs with clear ones.
         stored = privacy.redact(config) if redact else config
-        earlier = earlier_runs(target, cases, stored) if resume else Earlier()
+        resume = resume and not mark.is_outdated
+        earlier = earlier_runs(target, cases, stored, reruns=reruns) if resume else Earlier()
         planned = repeats or earlier.planned_trials or 1
         if planned < (earlier.planned_trials or 1):
             raise EvalError(
@@ -87,23 +112,37 @@ def capture_suite(
         trials = replace(trials, run_id=earlier.run_id or trials.run_id)
         # Trial by trial, so that drift in the agent's surroundings touches all cases alike.
         todo = [(c, n) for n in range(planned) for c in cases if (c.id, n) not in earlier.done]
-        capture = Capture(path, len(todo), len(earlier.done))
-        recorder = _Recorder(capture, target, earlier, on_progress)
-        on_progress(recorder.capture)
-        if not todo:
-            recorder.keep_only_earlier()
+        capture = Capture(path, len(todo), len(earlier.done), kept_crashes=earlier.crashed)
+        recorder = Recorder(path, target, earlier.lines)
+        on_progress(capture)
         by_id = {case.id: case for case in cases}
 
+        def as_stored(trace: Trace) -> Trace:
+            if outage := earlier.outages.pop((trace.case_id, trace.trial), None):
+                trace = in_place_of(outage, trace)
+            trace = _as_rerun(trace) if reruns else trace
+            return privacy.redact_trace(trace, by_id[trace.case_id], outage) if redact else trace
+
         def record(traces: list[Trace]) -> None:
-            if redact:
-                traces = [privacy.redact_trace(trace, by_id[trace.case_id]) for trace in traces]
+            traces = list(map(as_stored, traces))
             recorder.record(traces)
+            mark.lift()
+            for trace in traces:
+                capture.count(trace)
+                on_progress(capture)
 
         # Only Strands makes the spans, so no other agent has Phoenix looked for.
         to_phoenix = spans.to_phoenix and "strands" in sys.modules
         with sending_spans(spans._replace(to_phoenix=to_phoenix, redact=redact)), closing(recorder):
+            mark.began = True
             run_all(trials, todo, concurrency, record, recorder.sync)
-    return recorder.capture
+            recorder.finish(suite.cases)
+            mark.lift()
+    capture.replaced = recorder.replaced
+    if only and not resume and recorder.replaced:
+        copy = target.parent / recorder.replaced.relative_to(path.parent)
+        capture.left_out = _cases_left_out(copy, suite, by_id)
+    return capture
 
 
 def describe_agent(agent: Agent, limits: Limits, watch: Sequence[str] = ()) -> dict[str, Any]:
@@ -116,52 +155,12 @@ def describe_agent(agent: Agent, limits: Limits, watch: Sequence[str] = ()) -> d
     return config
 
 
-@dataclass
-class _Recorder:
-    capture: Capture
-    target: Path
-    earlier: Earlier
-    on_progress: Callable[[Capture], None]
-    file: io.FileIO | None = None
-    synced: int = 0
-
-    def sync(self) -> None:
-        """Apart from `record`, so that concurrent runs do not queue for the disk."""
-        finished = sum([*self.capture.statuses.values()])  # A copy, as runs are being counted.
-        if self.file and finished > self.synced:
-            with file_errors(self.capture.path, "write"):
-                os.fsync(self.file.fileno())
-            self.synced = finished
-
-    def close(self) -> None:
-        if self.file:
-            self.file.close()
-
-    def keep_only_earlier(self) -> None:
-        path, kept = self.target, self.earlier.lines
-        if not path.exists() or path.stat().st_size != sum(map(len, kept)) or not _ends_line(path):
-            if copy := keep_copy(path):
-                self.capture.replaced = self.capture.path.parent / copy.relative_to(path.parent)
-            write_whole(path, kept)
-
-    def record(self, traces: list[Trace]) -> None:
-        with file_errors(self.capture.path, "write"):
-            if self.file is None:
-                self.keep_only_earlier()
-                self.file = io.FileIO(self.target, "a")
-            append_to(self.file, b"\n".join(map(encode_trace, traces)))
-        for trace in traces:
-            self._count(trace)
-
-    def _count(self, trace: Trace) -> None:
-        self.capture.statuses[trace.status] += 1
-        self.capture.timed_out |= (trace.error or "").startswith(TIME_LIMIT)
-        if trace.error:
-            self.capture.errors.setdefault(trace.status, f"{trace.case_id}: {trace.error}")
-        self.on_progress(self.capture)
+def _as_rerun(trace: Trace) -> Trace:
+    return structs.replace(trace, metadata=(trace.metadata or {}) | {RERUN_OF_FAILURE: True})
 
 
-def _ends_line(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 1))
-        return file.read() in (b"", b"\n")
+def _cases_left_out(copy: Path, suite: Suite, selected: Collection[str]) -> list[str]:
+    held: set[str] = set()
+    with suppress(EvalError):  # The file that was replaced may have been anything.
+        held.update(run.case_id for run in parse_traces(read_lines(copy), copy, results=False))
+    return [case.id for case in suite.cases if case.id in held and case.id not in selected]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError, missing_extra
+from evaluation.files.capture_marker import unfinished_capture
 from evaluation.files.jsonl import read_lines
 from evaluation.files.packed import PACKED_SUFFIXES
 from evaluation.files.pieces import Piece, cut
@@ -64,6 +65,7 @@ def score_files(
     scored.problems += [
         f"{path} is missing: there is no such file. {if_missing}" for path in missing
     ]
+    scored.problems += filter(None, map(unfinished_capture, paths))
     return scored
 
 

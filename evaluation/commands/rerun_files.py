@@ -1,0 +1,28 @@
+"""Where `capture --failed` may write: never into a file that the gate reads."""
+
+from pathlib import Path
+
+from evaluation.commands.agent_options import Chosen
+from evaluation.commands.baseline import DEFAULT_BASELINE
+from evaluation.errors import EvalError
+from evaluation.files.named_agents import named_agents, settings_for
+from evaluation.files.settings import Settings
+from evaluation.files.text import same_file
+from evaluation.shards import unsharded
+
+
+def file_for_reruns(traces: Path) -> Path:
+    return traces.with_name(f"{traces.stem}.failed.jsonl")
+
+
+def refuse_gated_files(paths: list[Path], settings: Settings, chosen: list[Chosen]) -> None:
+    named = [settings_for(settings, name, cutting=True) for name in named_agents(settings)]
+    for own in (settings, *named, *(agent.settings for agent in chosen)):
+        gated = {"current run": own.traces, "baseline": own.baseline or DEFAULT_BASELINE}
+        for path in paths:
+            whole = path.parent / unsharded(path.name)
+            for role in (role for role, file in gated.items() if same_file(whole, file)):
+                raise EvalError(
+                    f"{path} is a {role}, and runs that were chosen for having failed would "
+                    "hide those failures there. Choose another --out, or leave it out."
+                )
