@@ -79,7 +79,8 @@ class RunScore(Struct, kw_only=True, gc=False):
 
     @property
     def made_forbidden_call(self) -> bool:
-        return self.calls is not None and self.scores.get("forbidden_calls", 1.0) < 1
+        is_low = self.scores.get("forbidden_calls", 1.0) < 1
+        return is_low and "forbidden_calls" not in self.unmeasured
 
 
 class Sides(NamedTuple):

@@ -240,7 +240,7 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
     held = not failed and trace.status == "ok"
     unchecked = held and run.case.needs_a_judge and scores.keys() <= _ASKED_OF_EVERY_RUN
     made, wrong = _required_calls(run)
-    return RunScore(
+    scored = RunScore(
         case_id=run.case.id,
         trial=trace.trial,
         passed=held and not unchecked,
@@ -259,10 +259,12 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         tokens=run.tokens,
         cost=run.cost,
         unchecked=unchecked,
-        forbidden=_forbidden(run) if seen and scores.get("forbidden_calls", 1.0) < 1 else (),
         calls_made=made,
         calls_wrong=wrong,
     )
+    if reasons and scored.made_forbidden_call:
+        scored.forbidden = _forbidden(run)
+    return scored
 
 
 def _required_calls(run: Evidence) -> tuple[int, int]:

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from evaluation.commands.agent_options import Chosen
-from evaluation.commands.baseline import DEFAULT_BASELINE
 from evaluation.errors import EvalError
-from evaluation.files.named_agents import named_agents, settings_for
+from evaluation.files.named_agents import DEFAULT_BASELINE, named_agents, settings_for
 from evaluation.files.settings import Settings
 from evaluation.files.text import same_file
 from evaluation.shards import unsharded
