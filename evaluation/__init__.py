@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from evaluation.files.trace_file import read_traces as read_traces
     from evaluation.gate.verdict import apply_gate as apply_gate
     from evaluation.results import Report as Report
+    from evaluation.scorers.run_score import score_run as score_run
     from evaluation.scores import RunScore as RunScore
     from evaluation.scores import Score as Score
     from evaluation.scores import ScoredTraces as ScoredTraces
-    from evaluation.scoring import score_run as score_run
     from evaluation.scoring import score_traces as score_traces
     from evaluation.selection import Tag as Tag
     from evaluation.shards import Shard as Shard
@@ -44,7 +44,8 @@ _EXPORTS = {
     "gate.verdict": ("apply_gate",),
     "results": ("Report",),
     "scores": ("RunScore", "Score", "ScoredTraces"),
-    "scoring": ("score_run", "score_traces"),
+    "scorers.run_score": ("score_run",),
+    "scoring": ("score_traces",),
     "selection": ("Tag",),
     "shards": ("Shard",),
     "suites": ("load_suite",),

@@ -11,7 +11,7 @@ from evaluation.gate.terms import old_terms, rule_edits
 from evaluation.results import ChangeKind, ConfigChange, SuiteChange
 from evaluation.scores import ScoredTraces
 from evaluation.selection import Tag
-from evaluation.wording import quoted
+from evaluation.wording import listed, quoted
 
 _Line = tuple[ChangeKind, str, str | None]
 
@@ -48,6 +48,8 @@ def _of_case(entry: Entry, baseline: ScoredTraces | None) -> Iterator[_Line]:
     case = entry.case
     if entry.accepted:
         which = "fall of a critical case" if entry.is_critical else "fall"
+        if forbidden := entry.fall.forbidden_calls:
+            which += f", with a forbidden call to {listed(forbidden)}"
         yield "accepted", f"Accepted {which} ({entry.accepted})", case.id
     if case.quarantined:
         passes = "{} of {} passed".format(*tally(entry.sides.after))

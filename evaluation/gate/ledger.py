@@ -110,7 +110,8 @@ def _weigh(entry: Entry) -> None:
     fault = None
     if entry.terms and entry.terms.scores_differently and entry.sides.before:
         fault = (hidden := _weigh_edit(entry)) and f"{hidden} If it is meant, run: evallab accept"
-    if entry.is_critical:
+    hides_forbidden = fault and entry.then and critical.new_forbidden_calls(entry.then)
+    if entry.is_critical and not hides_forbidden:
         fault = critical.objection(entry.sides) or fault
     name = f"{'Critical case' if entry.is_critical else 'Case'} {entry.case.id}"
     if fault:

@@ -33,8 +33,8 @@ def measures_of(scored: ScoredTraces, also_test: Sequence[str]) -> list[Measure]
         *(Measure(name, _score_of(name)) for name in scored.kinds),
         # One needless repeat barely moves a score, and other noise drowns it. These have little:
         # they are shares of runs rather than counts, which one long loop would swamp.
-        Measure("any_repeat", _any_of("duplicate_calls"), is_score=False),
-        Measure("back_to_back_repeat", _any_of("back_to_back"), is_score=False),
+        Measure("any_repeat", _any_of("duplicate_calls"), is_score=False, weighted=True),
+        Measure("back_to_back_repeat", _any_of("back_to_back"), is_score=False, weighted=True),
         # Likewise one wrong argument, beside the noise of calls that are not made at all.
         Measure(WRONG_ARGUMENTS, _wrong_arguments, is_score=False, weighted=True),
         *(

@@ -17,8 +17,9 @@ from evaluation.gate.usability import tally
 from evaluation.render.case_text import render_case
 from evaluation.render.terminal import printable
 from evaluation.scorers import Evidence, Scorer
+from evaluation.scorers.run_score import score_evidence
 from evaluation.scores import RunScore, ScoredTraces
-from evaluation.scoring import score_evidence, scorer_table
+from evaluation.scoring import scorer_table
 from evaluation.stats.repeats import pass_at_k, pass_hat_k
 from evaluation.suites.native import build_suite
 from evaluation.traces import ToolCall, Trace

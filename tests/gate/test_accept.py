@@ -90,7 +90,9 @@ def test_it_waives_no_forbidden_call_that_it_does_not_name(project):
     project.baseline([trace()])
     project.capture([trace("c", bans[0])])
     assert "FORBIDDEN CALL" in project.accept().stdout
-    assert project.report([trace("c", bans[0])])["verdict"] == "pass"
+    report = project.report([trace("c", bans[0])])
+    assert report["verdict"] == "pass"
+    assert 'a forbidden call to pay({"to": "A"})' in report["suite_changes"][0]["what"]
     assert project.report([trace("c", *bans)])["verdict"] == "regression"
 
 
