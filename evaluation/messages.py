@@ -11,6 +11,19 @@ from typing import Any, NamedTuple
 from evaluation.scorers.calls import read_args
 from evaluation.traces import ToolCall
 
+ARGUMENT_KEYS = (
+    "args",
+    "arguments",
+    "input",
+    "parameters",
+    "params",
+    "tool_input",
+    "tool_args",
+    "kwargs",
+)
+FAILURE_FLAGS = ("is_error", "isError")
+
+_FAILED = ("error", "errored", "failed", "failure")
 _ROLES = {
     "ai": "assistant",
     "aimessagechunk": "assistant",
@@ -111,10 +124,31 @@ def tool_call(entry: dict[str, Any], turn: int | None = None) -> ToolCall:
     if entry.get("type") in ("custom", "custom_tool_call"):  # Such a tool takes free text.
         inner = entry["custom"] if isinstance(entry.get("custom"), dict) else entry
         inner = {"name": inner.get("name"), "args": {"input": inner.get("input")}}
-    given = first_of(inner, "args", "arguments", "input")
+    given = arguments_of(inner)
     parsed = read_args(given)
     name = first_of(inner, "name", "toolName", "tool_name", "function")
     return ToolCall(str(name or ""), given if parsed is None else parsed, turn)
+
+
+def arguments_of(entry: dict[str, Any]) -> Any:
+    """A call's arguments as given, under whichever name."""
+    if entry.get("args") == [] and "kwargs" in entry:  # As Python's own wrappers record a call.
+        return entry["kwargs"]
+    return first_of(entry, *ARGUMENT_KEYS)
+
+
+def error_of(entry: dict[str, Any]) -> Any:
+    """The `error` of a call that holds its own result. A flag or a status may stand for one."""
+    error = entry.get("error")
+    if error or not _is_marked_failed(entry):
+        return error
+    return text_of(entry.get("result")) or "the tool failed"
+
+
+def _is_marked_failed(entry: dict[str, Any]) -> bool:
+    flags = (entry.get(key) for key in FAILURE_FLAGS)
+    flagged = any(flag and str(flag).lower() != "false" for flag in flags)
+    return flagged or str(entry.get("status")).lower() in _FAILED
 
 
 def result_of(content: Any) -> Any:
@@ -160,7 +194,7 @@ def _result(result: dict[str, Any], call_id: Any) -> ToolResult:
     if isinstance(value, dict) and str(value.get("type")).endswith("_tool_result_error"):
         error = value.get("error_code") or True
     message = None
-    if error or result.get("is_error") or result.get("isError") or result.get("status") == "error":
+    if error or _is_marked_failed(result):
         detail = error.get("message") if isinstance(error, dict) else error
         message = text_of(value) or text_of(detail) or "the tool failed"
     name = first_of(result, "name", "tool_name", "toolName", "function")
@@ -200,8 +234,7 @@ class _Reader:
                 self.waiting.append((call_id, call))
             else:
                 call.result = first_of(entry, "output", "outputs", "results")
-                failed = "the tool failed" if entry.get("status") == "failed" else None
-                call.error = entry.get("error") or failed
+                call.error = error_of(entry) or None
         self.conversation.answer = _said(message)
 
     def _add_result(self, result: ToolResult) -> None:

@@ -10,7 +10,7 @@ import msgspec
 from evaluation.agents.event_loop import BackgroundLoop
 from evaluation.agents.protocol import Observation, Request
 from evaluation.errors import AgentError, EvalError
-from evaluation.messages import latest_exchange, read_conversation, tool_call
+from evaluation.messages import error_of, latest_exchange, read_conversation, tool_call
 from evaluation.plain import plain
 from evaluation.traces import ToolCall, Usage
 from evaluation.wording import quoted
@@ -112,11 +112,16 @@ def _record_fields(reply: dict[str, Any], seen: Observation) -> list[ToolCall] |
     seen.add_usage(usage.input_tokens, usage.output_tokens)
     try:
         seen.outcome = _outcome(reply.get("outcome"))
-        if entries is None:
-            return None
-        return [_call(entry) for entry in msgspec.convert(entries, list[dict[str, Any] | str])]
+        listed = msgspec.convert(entries, list[dict[str, Any] | str] | None)
+        calls = None if listed is None else list(map(_call, listed))
     except ValueError as error:
         raise AgentError(f"the agent's reply cannot be recorded: {error}") from error
+    failure, status = reply.get("error"), str(reply.get("status")).lower()
+    if status in ("error", "agent_error") or (failure and status not in ("ok", "success")):
+        if calls is not None:  # What it did before it failed was really done.
+            seen.add_calls(calls)
+        raise AgentError(f"the agent reported an error: {quoted(failure or status, 2000)}")
+    return calls
 
 
 def _usage(counts: Any) -> Usage:
@@ -139,5 +144,5 @@ def _call(entry: dict[str, Any] | str) -> ToolCall:
     call = tool_call(entry, msgspec.convert(entry.get("turn"), int | None))
     if not call.name:
         raise ValueError(f"the tool call {quoted(entry)} has no name")
-    call.result, call.error = entry.get("result"), entry.get("error")
+    call.result, call.error = entry.get("result"), error_of(entry)
     return call

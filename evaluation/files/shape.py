@@ -22,6 +22,40 @@ _TYPE_WORDS = {
     "object": "a mapping",
     "null": "null",
 }
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "off", "0"), False
+)
+
+
+def truth_of(value: Any) -> bool | None:
+    """What `yes`, `Off` and the like stand for; `None` for any other value."""
+    return _TRUTHS.get(str(value).strip().lower()) if isinstance(value, str | int) else None
+
+
+def as_meant(value: Any, shape: Any) -> Any:
+    """`yes` as true and `3.0` as 3, only where the type takes neither as it was typed."""
+    try:
+        msgspec.convert(value, shape)
+    except msgspec.ValidationError:
+        return _mended(value, _choices(shape))
+    return value
+
+
+def _mended(value: Any, choices: list[Any]) -> Any:
+    for shape in choices:
+        if shape is bool and (truth := truth_of(value)) is not None:
+            return truth
+        if shape is int and isinstance(value, float) and value.is_integer():
+            return int(value)
+        if isinstance(value, list) and get_origin(shape) is list:
+            return [as_meant(item, get_args(shape)[0]) for item in value]
+        if isinstance(value, dict) and get_origin(shape) is dict:
+            return {key: as_meant(item, get_args(shape)[1]) for key, item in value.items()}
+        if isinstance(value, dict) and _is_record(shape):
+            fields = _fields(shape)
+            known = value.keys() & fields.keys()
+            return value | {key: as_meant(value[key], fields[key].type) for key in known}
+    return value
 
 
 def shape_faults(value: Any, shape: Any, place: Place = ()) -> Iterator[Fault]:
@@ -33,7 +67,7 @@ def shape_faults(value: Any, shape: Any, place: Place = ()) -> Iterator[Fault]:
 
 
 def _inner_faults(value: Any, shape: Any, place: Place) -> Iterator[Fault]:
-    if isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, msgspec.Struct):
+    if isinstance(value, dict) and _is_record(shape):
         fields = _fields(shape)
         for key, item in value.items():
             if key in fields:
@@ -57,14 +91,22 @@ def _fields(shape: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]
     return {field.encode_name: field for field in msgspec.structs.fields(shape)}
 
 
-def _without_none(shape: Any) -> Any:
+def _is_record(shape: Any) -> bool:
+    return isinstance(shape, type) and issubclass(shape, msgspec.Struct)
+
+
+def _choices(shape: Any) -> list[Any]:
+    """The types that a value may have, null aside, without their bounds."""
     if get_origin(shape) is Annotated:
-        return _without_none(get_args(shape)[0])
+        return _choices(get_args(shape)[0])
     if get_origin(shape) in (Union, UnionType):
-        others = [choice for choice in get_args(shape) if choice is not NoneType]
-        if len(others) == 1:
-            return _without_none(others[0])
-    return shape
+        return [choice for part in get_args(shape) for choice in _choices(part)]
+    return [] if shape is NoneType else [shape]
+
+
+def _without_none(shape: Any) -> Any:
+    choices = _choices(shape)
+    return choices[0] if len(choices) == 1 else shape
 
 
 def _in_words(error: msgspec.ValidationError, value: Any, shape: Any) -> str:

@@ -12,26 +12,17 @@ from evaluation.errors import EvalError
 from evaluation.files.jsonl import parse_line, read_lines
 from evaluation.files.text import StrPath, file_errors, write_whole
 from evaluation.files.trace_sources import TraceSource, trace_paths
+from evaluation.files.trace_spellings import (
+    decode_object,
+    decode_whole,
+    decode_without_results,
+    loosened,
+)
 from evaluation.plain import MAX_DEPTH, is_too_deep, plain
-from evaluation.traces import TRACE_FORMAT, ToolCall, Trace
-from evaluation.wording import quoted
+from evaluation.traces import TRACE_FORMAT, Trace
 
 KEPT_FOLDER = ".history"
 
-
-class _CallWithoutResult(ToolCall, gc=False):
-    result: Any = msgspec.field(default=None, name="")
-
-
-class _TraceWithoutResults(Trace, kw_only=True):
-    """Tool results are much of a file, and skipping text is cheaper than reading it."""
-
-    tool_calls: list[_CallWithoutResult] | None  # type: ignore[assignment]
-
-
-_decode = msgspec.json.Decoder(Trace).decode
-_decode_without_results = msgspec.json.Decoder(_TraceWithoutResults).decode
-_decode_object = msgspec.json.Decoder(dict).decode
 _CONFIG_KEY = b',"agent_config":'
 _EMPTY_ENDING = _CONFIG_KEY + b"{}}"
 _encode = msgspec.json.Encoder().encode
@@ -54,7 +45,7 @@ def parse_traces(
 
     It is often most of a line, and comparing it is far cheaper than parsing it again.
     """
-    decode = _decode if results else _decode_without_results
+    decode = decode_whole if results else decode_without_results
     config: dict[str, Any] | None = None
     ending: bytes | None = None
     for number, line in lines:
@@ -79,7 +70,7 @@ def _config_ending(line: bytes) -> bytes:
     """The end of a line from its `agent_config` on, if that is its last field."""
     _, key, rest = line.rpartition(_CONFIG_KEY)
     try:
-        _decode_object(rest.rstrip()[:-1])
+        decode_object(rest.rstrip()[:-1])
     except (ValueError, RecursionError):
         return b""
     return key + rest
@@ -87,7 +78,7 @@ def _config_ending(line: bytes) -> bytes:
 
 def parse_trace(line: bytes, path: StrPath, number: int, *, results: bool = True) -> Trace:
     try:
-        return _decode(line) if results else _decode_without_results(line)
+        return decode_whole(line) if results else decode_without_results(line)
     except (ValueError, RecursionError):
         where = f"{path}:{number}"
         return _parse_slowly(parse_line(line, where, _RESUME), where)
@@ -107,34 +98,12 @@ def _parse_slowly(record: Any, where: str) -> Trace:
         )
     if is_too_deep(record, _RECORD_DEPTH):
         raise EvalError(f"{where}: a value is nested too deeply. Flatten it.")
-    record = plain(record, depth=_RECORD_DEPTH)
-    _loosen(record)
+    record = loosened(plain(record, depth=_RECORD_DEPTH))
     try:
         return msgspec.convert(record, Trace)
     except msgspec.ValidationError as error:
         fault = str(error).replace("`$.", "`")
         raise EvalError(f"{where}: {fault}. Mend the record, or capture it again.") from error
-
-
-def _loosen(record: dict[str, Any]) -> None:
-    """Bring harmless variations into the form that `Trace` takes."""
-    if record.get("answer", "") is None:
-        record["answer"] = ""
-    for key in ("trial", "status"):
-        if record.get(key) is None:
-            record.pop(key, None)
-    if not isinstance(record.get("error"), str | None):
-        record["error"] = quoted(record["error"], 2000)
-    # Other writers may use these names for something of their own.
-    for key, kind in (("metadata", dict), ("approvals", list)):
-        if not isinstance(record.get(key), kind):
-            record.pop(key, None)
-    for key, count in record["usage"].items() if isinstance(record.get("usage"), dict) else ():
-        if isinstance(count, float) and count.is_integer():
-            record["usage"][key] = int(count)
-    for key in ("case_id", "run_id"):
-        if type(record.get(key)) is int:
-            record[key] = str(record[key])
 
 
 def encode_trace(trace: Trace) -> bytes:
