@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evaluation.contracts import Checks
-from evaluation.scorers.answer import mentions
+from evaluation.scorers.answer import tells
 from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence
 from evaluation.scorers.gaps import UNSEEN_REPLIES
 from evaluation.scorers.pairing import is_optional
@@ -41,7 +41,7 @@ multi_tool_f1 = tool_f1
 
 def completeness(run: Evidence, checks: Checks) -> Score:
     points = checks.completeness
-    missed = [quoted(point) for point in points if not mentions(run.trace.answer, point)]
+    missed = [quoted(point) for point in points if not tells(run.trace.answer, point)]
     if not missed:
         return PERFECT
     return Score(1 - len(missed) / len(points), f"the answer leaves out {listed(missed)}")

@@ -7,7 +7,8 @@ from evaluation.scorers.calls import Call, count_checks, shortfalls, unmet_check
 from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence, Scorer
 from evaluation.scorers.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.scorers.pairing import is_optional
-from evaluation.scorers.statements import figures, holds_figure, says, states
+from evaluation.scorers.reading import without_thoughts
+from evaluation.scorers.statements import figures_given, holds_figure, says, states
 from evaluation.scores import PERFECT, Score, unmeasured
 from evaluation.wording import listed
 
@@ -75,7 +76,7 @@ def _pairs(run: Evidence) -> list[tuple[CallSpec, Call | None]]:
 
 
 def response_accuracy(run: Evidence) -> Score | None:
-    card, text = run.case.scorecard, run.trace.answer
+    card, text = run.case.scorecard, without_thoughts(run.trace.answer)
     if card is None or not (card.status or card.figures or card.says):
         return None
     if run.trace.status != "ok":
@@ -88,7 +89,7 @@ def response_accuracy(run: Evidence) -> Score | None:
         checks.append((f"a clear status of {card.status}", stated is True))
     if card.says:
         checks.append((" or ".join(card.says), any(says(text, phrase) for phrase in card.says)))
-    found = figures(text)
+    found = figures_given(text)
     for item in card.figures:
         choices = item if isinstance(item, list) else [item]
         name = " or ".join(map(str, choices))
@@ -134,7 +135,7 @@ def _not_measured(run: Evidence) -> Score:
 
 
 def _is_met(criterion: Criterion, run: Evidence) -> bool | None:
-    text = run.trace.answer
+    text = without_thoughts(run.trace.answer)
     if criterion.score:
         score = _PARTS[criterion.score](run)
         if score is not None and not score.measured:

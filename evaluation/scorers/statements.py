@@ -3,10 +3,15 @@
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from evaluation.matching import folded
 from evaluation.scorers.answer import NUMERAL
+from evaluation.scorers.reading import JOINING, bare_words, holds_words, unstyled
 
 _SCALE = re.compile(r"(?:[kKM]|bn|B|\s?(?i:thousand|million|billion))\b")
+# Only where the comma cannot part thousands: 1250,50 and 1.250,500 and 0,125, but not 1,250.
+_DECIMAL_COMMA = (
+    rf"(?<!{JOINING})(?<!\d[.,])"
+    r"(?![1-9]\d{0,2},\d{3}(?!\d))([1-9]\d{0,2}(?:[. \u00a0\u202f]\d{3})+|\d+),(\d+)(?![.,]?\d)"
+)
 _POWERS = {"k": 3, "t": 3, "m": 6, "b": 9}
 _UNLIMITED = Context(prec=10**6, Emax=10**9, rounding=ROUND_HALF_UP)
 
@@ -30,13 +35,23 @@ _ANSWERED_NO = re.compile(r"\"? ?[:=] ?(?:no|false)\b(?! \w)")
 
 def figures(text: str) -> list[Decimal]:
     """Each distinct figure in order: `$1,050.00` is 1050, and `5.5M` is 5500000."""
-    found = []
-    for numeral in NUMERAL.finditer(text):
+    text, found = unstyled(text), []
+    for numeral in re.finditer(NUMERAL, text):
         scale = _SCALE.match(text, numeral.end())
         power = _POWERS[scale[0].strip()[0].lower()] if scale else 0
         sign = "-" if numeral["minus"] else ""
         found.append(Decimal(f"{sign}{numeral['digits'].replace(',', '')}e{power}"))
     return list(dict.fromkeys(found))
+
+
+def with_decimal_points(text: str) -> str:
+    return re.sub(_DECIMAL_COMMA, lambda found: re.sub(r"\D", "", found[1]) + f".{found[2]}", text)
+
+
+def figures_given(answer: str) -> list[Decimal]:
+    """An answer does not say which decimal mark it uses, so it is read with each."""
+    pointed = with_decimal_points(plain := unstyled(answer))
+    return figures(answer) + (figures(pointed) if pointed != plain else [])
 
 
 def holds_figure(found: list[Decimal], figure: float) -> bool:
@@ -50,11 +65,11 @@ def holds_figure(found: list[Decimal], figure: float) -> bool:
 
 def says(text: str, phrase: str) -> bool:
     """A figure by value, a status by its sense, and other words from the start of a word."""
-    if NUMERAL.fullmatch(bare := phrase.strip("$€£% ")):
-        return figures(bare)[0] in figures(text)
+    if re.fullmatch(NUMERAL, bare := unstyled(phrase).strip("$€£% ")):
+        return figures(bare)[0] in figures_given(text)
     if is_status(phrase):
         return states(text, phrase) is True
-    return re.search(rf"(?<![^\W_]){re.escape(_even(phrase))}", _even(text)) is not None
+    return holds_words(_even(text), _even(phrase), whole=False)
 
 
 def is_status(phrase: str) -> bool:
@@ -64,6 +79,7 @@ def is_status(phrase: str) -> bool:
 def status_of(text: str) -> str | None:
     """The status that a model answer gives: one in capitals, else one in its first sentence."""
     words = "|".join(word for kind in _STATUSES for word in kind)
+    text = unstyled(text)
     opening = re.split(r"[.!?]\s|\n", text)[0]
     for found in re.finditer(rf"(?i)\b(?:not[ _])?({words})\b", text):
         # In "150 eligible voters" the word describes something else.
@@ -99,7 +115,7 @@ def _senses(text: str, yes: str, no: str) -> list[bool]:
     """Each plain statement of yes or no. Those in capitals, if any, outrank the rest."""
     loud: list[bool] = []
     quiet: list[bool] = []
-    for typed in _CLAUSE.findall(text):
+    for typed in _CLAUSE.findall(unstyled(text)):
         clause = _even(typed)
         for found in re.finditer(rf"\b(?:({yes})|{no})\b", clause):
             before = clause[max(0, found.start() - 200) : found.start()]
@@ -112,6 +128,5 @@ def _senses(text: str, yes: str, no: str) -> list[bool]:
 
 
 def _even(text: str) -> str:
-    """Without case, Markdown emphasis, curly apostrophes or uneven spaces."""
-    bare = re.sub(r"[*`]", "", folded(text)).replace("_", " ")
-    return " ".join(bare.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
+    """So that NOT_ELIGIBLE is two words."""
+    return bare_words(text.replace("\\_", " ").replace("_", " "))
