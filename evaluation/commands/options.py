@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from evaluation.commands.base import note
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.imports import import_attribute
@@ -17,7 +18,7 @@ from evaluation.scorers import BUILT_IN, Scorer
 from evaluation.scorers.custom import custom_scorer
 from evaluation.selection import Tag
 from evaluation.shards import unsharded
-from evaluation.suites import load_suite
+from evaluation.suites import Loaded, read_suite
 
 FILE = click.Path(path_type=Path, readable=False)
 
@@ -63,7 +64,19 @@ def chosen_suite(
     """With `scorers`, a threshold or floor that names no metric is refused, with its line."""
     metrics = None if scorers is None else [scorer.name for scorer in (*BUILT_IN, *scorers)]
     source = required(source or settings.suite, "suite")
-    return load_suite(source, metrics=metrics, settings=suite_rules(settings))
+    loaded = read_suite(source, metrics=metrics, settings=suite_rules(settings))
+    warn_about(loaded)
+    return loaded.suite
+
+
+def warn_about(loaded: Loaded) -> None:
+    """Each warning once, though a command may read one suite for several agents."""
+    context = click.get_current_context(silent=True)
+    said = context.meta.setdefault("suite_warnings", set()) if context else set()
+    for warning in loaded.warnings:
+        if warning not in said:
+            said.add(warning)
+            note(f"Warning: {warning}")
 
 
 def chosen_scorers(settings: Settings, sources: Sequence[str] = ()) -> list[Scorer]:

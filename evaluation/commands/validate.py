@@ -32,6 +32,7 @@ def command(source: str | None, form: str, schema: bool) -> None:
         emit(json.dumps(native_form(loaded.suite), indent=2))
     else:
         emit(native_yaml(loaded.suite).rstrip("\n"))
+    options.warn_about(loaded)
     note("\n".join(_summary(source, loaded)))
 
 

@@ -17,13 +17,14 @@ _MAX_FAULTS_SHOWN = 50
 @dataclass(frozen=True)
 class Document:
     """One converted from another format has `origins`, which say where each part came from, and
-    the `faults` found on the way."""
+    the `faults` found on the way. `warnings` tell of what may not be read as it was meant."""
 
     source: str
     value: Any
     lines: Mapping[Place, int] = field(default_factory=dict)
     origins: dict[Place, str] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def where(self, place: Place) -> str:
         """`file:line: cases[0].id`, with the line of the nearest enclosing value that has one."""

@@ -13,12 +13,21 @@ from evaluation.contracts import Count, Name, Price, Share
 from evaluation.errors import EvalError
 from evaluation.files.agent_settings import AgentSettings, WeightName
 from evaluation.files.document import Document, Fault
-from evaluation.files.shape import shape_faults
+from evaluation.files.shape import as_meant, shape_faults
 from evaluation.files.text import read_text
 from evaluation.matching import Place
 
 _Positive = Annotated[int, Meta(ge=1)]
-_RULES = ("thresholds", "weights", "gate", "defaults", "retired", "prices", "rubric")
+_RULES = (
+    "thresholds",
+    "weights",
+    "gate",
+    "defaults",
+    "retired",
+    "renamed_tools",
+    "prices",
+    "rubric",
+)
 _STRAIGHT = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0", '"""\'\' ')
 _TOML_KEY = re.compile(
     r"""\s*(?:\[+\s*(?P<table>[^\]]+?)\s*\]+\s*(?:#.*)?$|(?P<key>[\w."' -]+?)\s*=)"""
@@ -31,6 +40,7 @@ class Settings(AgentSettings, frozen=True):
     gate: dict[str, Any] = {}
     defaults: dict[str, Any] = {}
     retired: list[Name | int] = []
+    renamed_tools: dict[Name, Name] = {}
     prices: dict[str, Price] = {}
     rubric: dict[str, Name] = {}
 
@@ -54,8 +64,9 @@ class Settings(AgentSettings, frozen=True):
 
 def load_settings(folder: Path = Path()) -> Settings:
     document = settings_document(folder)
-    document.refuse([*shape_faults(document.value, Settings), *_path_faults(document.value)])
-    return msgspec.convert(document.value, Settings)
+    value = as_meant(document.value, Settings)
+    document.refuse([*shape_faults(value, Settings), *_path_faults(value)])
+    return msgspec.convert(value, Settings)
 
 
 def settings_document(folder: Path) -> Document:

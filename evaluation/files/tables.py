@@ -19,6 +19,10 @@ _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 50
 _MAX_CELL_CHARACTERS = 2**31 - 1
+_FORMATS_UNREAD = (
+    "this workbook's number formats cannot be read, so {} and its like are taken as stored, even "
+    "where shown rounded or as a percentage. Save it as xlsx or CSV."
+)
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,14 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     """`header.cells` has each heading as typed. Rows that cannot be read are left out, and told
-    of in `faults`: the caller must pass those, with its own, to `refuse_all`."""
+    of in `faults`: the caller must pass those, with its own, to `refuse_all`. `separator` is
+    empty for a workbook."""
 
     header: Row
     rows: list[Row] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    separator: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class _Record:
     where: str
     cells: list[str]
     fault: str | None = None
+    warning: str | None = None
 
 
 def column_key(heading: str) -> str:
@@ -89,7 +97,7 @@ def find_table(
         tables = {
             name: table
             for name, records in _sheets(data, source)
-            if (table := _table(records, required, names, spill_matters=False))
+            if (table := _table(records, required, names))
         }
         filled = {name: table for name, table in tables.items() if table.rows} or tables
         if len(filled) > 1:
@@ -100,7 +108,7 @@ def find_table(
         return next(iter(filled.values()), None)
     text = decode_text(data, source).replace("\ufeff", "")
     text = without_fence(text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0"))
-    readings = (_table(_records(text, mark, source), required, names) for mark in _SEPARATORS)
+    readings = (_table(_records(text, mark, source), required, names, mark) for mark in _SEPARATORS)
     return max(filter(None, readings), key=lambda table: len(table.header.cells), default=None)
 
 
@@ -108,20 +116,22 @@ def _table(
     records: Iterator[_Record],
     required: Collection[str],
     names: Mapping[str, str],
-    spill_matters: bool = True,
+    separator: str = "",
 ) -> Table | None:
     found = _header(records, required, names)
     if found is None:
         return None
     header, keys = found
-    table = Table(_row(header, keys))
+    table = Table(_row(header, keys), separator=separator)
     for key in dict.fromkeys(key for key in keys if key and keys.count(key) > 1):
         table.faults.append(f"{header.where}: two columns are named '{key}'. Keep one.")
     for record in records:
         spilled = [cell for cell in record.cells[len(keys) :] if cell]
+        if record.warning and not table.warnings:
+            table.warnings.append(f"{record.where}: {record.warning}")
         if record.fault:
             table.faults.append(f"{record.where}: {record.fault}")
-        elif spilled and spill_matters:
+        elif spilled and separator:
             table.faults.append(
                 f"{record.where}: more cells than the {len(keys)} columns, from "
                 f"{quoted(spilled[0])} on. Put a cell that holds the separator in double quotes."
@@ -203,7 +213,7 @@ def _sheets(data: bytes, source: StrPath) -> Iterator[tuple[str, Iterator[_Recor
         for about in book.sheets_metadata:
             if about.visible == calamine.SheetVisibleEnum.Visible:
                 place = f"{source}, sheet {about.name}"
-                yield about.name, _sheet_records(book.get_sheet_by_name(about.name), place)
+                yield about.name, _sheet_records(book.get_sheet_by_name(about.name), data, place)
     except calamine.CalamineError as error:
         raise EvalError(
             f"{source}: not a readable workbook ({error}). Save it again as xlsx or CSV, with no "
@@ -211,14 +221,22 @@ def _sheets(data: bytes, source: StrPath) -> Iterator[tuple[str, Iterator[_Recor
         ) from error
 
 
-def _sheet_records(sheet: Any, place: str) -> Iterator[_Record]:
-    grid = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+def _sheet_records(sheet: Any, data: bytes, place: str) -> Iterator[_Record]:
+    from evaluation.files.number_formats import shown_figures
+
+    values = sheet.to_python(skip_empty_area=False)
+    grid = [list(map(_as_text, row)) for row in values]
+    shown = shown_figures(data, sheet.name, values)
+    for (down, across), figure in (shown or {}).items():
+        grid[down][across] = figure
     # A cell merged downwards speaks for each row that it covers.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in grid[top + 1 : bottom + 1]:
             row[left : left + 1] = grid[top][left : left + 1]
     for number, cells in enumerate(grid, 1):
-        yield _Record(number, f"{place}, row {number}", cells)
+        doubtful = [v for v in values[number - 1] if shown is None and type(v) is float and v % 1]
+        warning = _FORMATS_UNREAD.format(_as_text(doubtful[0])) if doubtful else None
+        yield _Record(number, f"{place}, row {number}", cells, warning=warning)
 
 
 def _as_text(value: Any) -> str:

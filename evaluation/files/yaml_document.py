@@ -12,11 +12,13 @@ from typing import Any
 import yaml
 
 from evaluation.errors import EvalError
-from evaluation.files.document import MAX_DEPTH, Document
+from evaluation.files.document import MAX_DEPTH, Document, refuse_all
 from evaluation.files.text import StrPath
+from evaluation.files.yaml_slips import Slips
 from evaluation.matching import Place, is_number
 
 MAX_ALIASED_VALUES = 1_000_000
+MAX_ALIASED_CHARACTERS = 20_000_000
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,400})(\.[0-9]+)?([eE]([-+]?[0-9]{1,2}|[-+][0-9]{3}))?")
@@ -29,9 +31,10 @@ _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 
 
 def parse_yaml(text: str, source: StrPath) -> Document:
-    reader = _Reader(text, str(source))
+    slips = Slips(text, str(source))
+    reader = _Reader(slips.watching(yaml.parse(text, _LOADER)), str(source))
     try:
-        return Document(str(source), reader.read(), reader.lines)
+        value = reader.read()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         began = (
@@ -45,13 +48,15 @@ def parse_yaml(text: str, source: StrPath) -> Document:
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise EvalError(f"{source}:{line}: holds a control character. Remove it.") from error
+    refuse_all(slips.faults)
+    return Document(str(source), value, reader.lines, warnings=slips.warnings)
 
 
 def lines_in_json(text: str, source: str, first_line: int) -> dict[Place, int]:
     """JSON is YAML, near enough to find lines and repeated keys in it."""
     # YAML reads these escapes differently.
     blanked = re.sub(r"\\u([dD][89a-fA-F]..)|[\x7f-\x9f\u2028\u2029]", r"_\1", text)
-    reader = _Reader(blanked.replace("\t", " "), source, first_line)
+    reader = _Reader(yaml.parse(blanked.replace("\t", " "), _LOADER), source, first_line)
     try:
         reader.read()
     except yaml.YAMLError:
@@ -89,14 +94,14 @@ _Dumper.add_representer(list, _Dumper.represent_list)
 class _Reader:
     """Builds values from the parser's events, where depth and aliases can still be limited."""
 
-    def __init__(self, text: str, source: str, first_line: int = 1) -> None:
+    def __init__(self, events: Iterator[Any], source: str, first_line: int = 1) -> None:
         self.source = source
         self.first_line = first_line
-        self.events: Iterator[Any] = yaml.parse(text, _LOADER)
+        self.events = events
         self.lines: dict[Place, int] = {}
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.values = 0
-        self.aliased = 0
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        self.values = self.characters = 0
+        self.aliased_values = self.aliased_characters = 0
 
     def read(self) -> Any:
         documents: list[Any] = []
@@ -119,17 +124,18 @@ class _Reader:
             return self._alias(event)
         if event.tag and event.tag not in _TEXT_TAGS:
             raise self._fault(event, f"the tag {event.tag} is not read. Remove it, or add quotes.")
-        before = self.values
+        values, characters = self.values, self.characters
         self.values += 1
         value: Any
         if isinstance(event, yaml.ScalarEvent):
+            self.characters += len(event.value)
             value = event.value if event.style or event.tag else _bare(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, (*place, n)) for n, item in enumerate(self._children())]
         else:
             value = self._mapping(place)
         if event.anchor:
-            self.anchors[event.anchor] = value, self.values - before
+            self.anchors[event.anchor] = value, self.values - values, self.characters - characters
         return value
 
     def _children(self) -> Iterator[Any]:
@@ -141,13 +147,17 @@ class _Reader:
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self.anchors:
             raise self._fault(event, f"*{event.anchor} names no anchor above it. Quote it if text.")
-        value, size = self.anchors[event.anchor]
-        self.values += size
-        self.aliased += size
-        if self.aliased > MAX_ALIASED_VALUES:
-            raise self._fault(
-                event, f"aliases expand past {MAX_ALIASED_VALUES:,} values. Use fewer."
-            )
+        value, values, characters = self.anchors[event.anchor]
+        self.values += values
+        self.aliased_values += values
+        self.characters += characters
+        self.aliased_characters += characters
+        for size, limit, unit in (
+            (self.aliased_values, MAX_ALIASED_VALUES, "values"),
+            (self.aliased_characters, MAX_ALIASED_CHARACTERS, "characters"),
+        ):
+            if size > limit:
+                raise self._fault(event, f"aliases expand past {limit:,} {unit}. Use fewer.")
         return value
 
     def _mapping(self, place: Place) -> dict[str, Any]:
@@ -158,6 +168,7 @@ class _Reader:
                 raise self._fault(key, "a key must be text. Quote a value that starts with '{'.")
             if key.value in own:
                 raise self._fault(key, f"the key '{key.value}' appears twice. Keep one.")
+            self.characters += len(key.value)
             self.lines[*place, key.value] = key.start_mark.line + self.first_line  # type: ignore[union-attr]
             value = self._value(next(self.events), (*place, key.value))
             if key.value != "<<" or key.style:

@@ -1,6 +1,6 @@
 """Loads a suite from a file of any known format, or from Python."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from evaluation.errors import EvalError
 from evaluation.files.document import Document
 from evaluation.files.imports import import_attribute, is_import_string
 from evaluation.files.text import StrPath
+from evaluation.suites.names import outdated_names
 from evaluation.suites.native import native_form, native_yaml
 from evaluation.suites.overlay import build_with_settings
 
@@ -18,11 +19,15 @@ __all__ = ["Loaded", "load_suite", "native_form", "native_yaml", "read_suite"]
 
 
 class Loaded(NamedTuple):
-    """`form` names the format; `ignored` holds its keys or columns that were not used."""
+    """`form` names the format; `ignored` holds its keys or columns that were not used.
+
+    `warnings` tell of what may not be read as it was meant, or can check nothing.
+    """
 
     suite: Suite
     form: str
     ignored: Collection[str] = ()
+    warnings: Sequence[str] = ()
 
 
 def load_suite(
@@ -38,14 +43,16 @@ def read_suite(
     settings = settings or Document("settings", {})
     if isinstance(source, str) and is_import_string(source) and not Path(source).exists():
         name = source.rpartition(":")[2].lower()
-        return Loaded(build_with_settings(_from_python(source), name, metrics, settings), "Python")
+        suite = build_with_settings(_from_python(source), name, metrics, settings)
+        return Loaded(suite, "Python", (), outdated_names(suite, source))
     from evaluation.suites.detection import read_file
 
     path = Path(source)
     if path.suffix == ".py":
         raise EvalError(f"{path}: name the suite inside it, as in --suite {path.stem}:SUITE")
-    form, document, ignored = read_file(path)
-    return Loaded(build_with_settings(document, path.stem, metrics, settings), form, ignored)
+    form, document, ignored, warnings = read_file(path)
+    suite = build_with_settings(document, path.stem, metrics, settings)
+    return Loaded(suite, form, ignored, [*warnings, *outdated_names(suite, str(path))])
 
 
 def _from_python(source: str) -> Document:

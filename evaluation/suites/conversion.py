@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from evaluation.files.document import Document
-from evaluation.files.shape import shape_faults
+from evaluation.files.shape import as_meant, shape_faults
 from evaluation.matching import Place
 from evaluation.suites.ids import with_ids
 from evaluation.wording import quoted
@@ -27,6 +27,7 @@ class Conversion:
     top: dict[str, Any] = field(default_factory=dict)
     cases: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     ignored: set[str] = field(default_factory=set)
 
     def add(self, where: str, **case: Any) -> None:
@@ -67,6 +68,7 @@ class Conversion:
         return False
 
     def checked(self, entry: Any, shape: type[Record], place: Place) -> Record | None:
+        entry = as_meant(entry, shape)
         faults = self.source.located(shape_faults(entry, shape, place))
         self.faults += faults
         return None if faults else msgspec.convert(entry, shape)

@@ -1,6 +1,7 @@
 """Tells a suite file's format by what it holds, and turns it into the native form."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ class Reading(NamedTuple):
     form: str
     document: Document
     ignored: frozenset[str] = frozenset()
+    warnings: Sequence[str] = ()
 
 
 def read_file(path: Path) -> Reading:
@@ -55,7 +57,7 @@ def read_file(path: Path) -> Reading:
             return _sheet(table, path)
     if fault:
         raise fault
-    return _structured(document)
+    return _structured(document)._replace(warnings=document.warnings)
 
 
 def _table(data: bytes, path: Path) -> Table | None:
@@ -74,7 +76,8 @@ def _sheet(table: Table | None, path: Path) -> Reading:
         )
     conversion = Conversion(Document(str(path), None))
     sheet.convert(table, conversion)
-    return Reading("spreadsheet", conversion.document(), frozenset(conversion.ignored))
+    warnings = [*table.warnings, *conversion.warnings]
+    return Reading("spreadsheet", conversion.document(), frozenset(conversion.ignored), warnings)
 
 
 def _parse(text: str, path: Path) -> Document:

@@ -9,6 +9,8 @@ from unicodedata import normalize
 
 _MAX_WORDS = 5
 _MAX_LETTERS = 16
+# Editing these must not cost a case its baseline.
+_REMARKS = ("tags", "quarantined", "renamed_from", "metadata")
 
 
 def stable_id(asked: str | list[str]) -> str:
@@ -25,7 +27,9 @@ def with_ids(cases: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ids = [None if "id" in case else stable_id(_turns(case)) for case in cases]
     uses = Counter(ids)
     return [
-        case if made is None else {"id": made + f"-{_digest(case)}" * (uses[made] > 1), **case}
+        case
+        if made is None
+        else {"id": made + f"-{_contract_digest(case)}" * (uses[made] > 1), **case}
         for case, made in zip(cases, ids, strict=True)
     ]
 
@@ -33,6 +37,10 @@ def with_ids(cases: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _turns(case: dict[str, Any]) -> list[str]:
     asked = case.get("input")
     return list(map(str, asked)) if isinstance(asked, list) else [str(asked)]
+
+
+def _contract_digest(case: dict[str, Any]) -> str:
+    return _digest({key: item for key, item in case.items() if key not in _REMARKS})
 
 
 def _digest(value: Any) -> str:

@@ -8,14 +8,28 @@ import msgspec
 from evaluation.contracts import Case, Suite
 from evaluation.errors import suggest
 from evaluation.files.document import Document, Fault
-from evaluation.files.shape import shape_faults
+from evaluation.files.shape import as_meant, shape_faults
 from evaluation.matching import Place, pattern_faults
 from evaluation.scorers.answer import item_faults
 from evaluation.selection import unknown_metrics
 from evaluation.suites.ids import with_ids
+from evaluation.suites.names import (
+    CALL_LISTS,
+    plain_renames,
+    renamed_tool_faults,
+    tool_name_faults,
+    with_plain_names,
+)
+from evaluation.suites.upkeep import (
+    as_id,
+    id_faults,
+    lacks_a_reason,
+    quarantine_faults,
+    with_plain_upkeep,
+)
 
-CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls", "needs_approval")
 STAND_IN = {"id": "defaults", "input": "defaults"}
+OWN_KEYS = (*STAND_IN, "renamed_from")
 _SCORECARD_THRESHOLDS = {
     "tool_selection": 1.0,
     "parameter_accuracy": 0.9,
@@ -39,7 +53,8 @@ def build_suite(document: Document, name: str, metrics: Collection[str] | None =
     top.pop("$schema", None)
     defaults, cases = top.pop("defaults", None) or {}, top.pop("cases", None)
     if isinstance(top.get("retired"), list):
-        top["retired"] = [_as_id(case_id) for case_id in top["retired"]]
+        top["retired"] = [as_id(case_id) for case_id in top["retired"]]
+    top = as_meant(top, Suite)
 
     faults = list(_suite_faults(top, metrics))
     faults += _defaults_faults(defaults)
@@ -51,12 +66,14 @@ def build_suite(document: Document, name: str, metrics: Collection[str] | None =
     # Where others have one, a missing id is a slip, and a made-up one would hide it.
     if all(isinstance(case, dict) and "id" not in case for case in cases):
         cases = with_ids(cases)
+    shared = _spelled_out(defaults) if isinstance(defaults, dict) else {}
     for index, case in enumerate(cases):
         faults += _case_faults(case, ("cases", index))
-    faults += _id_faults(document, cases, top.get("retired"))
+        faults += quarantine_faults(case, shared, ("cases", index))
+    faults += id_faults(document, cases, top.get("retired"))
     document.refuse(faults)
-    shared = _spelled_out(defaults)
-    cases = [_over(shared, case) for case in cases]
+    cases = [with_plain_names(_over(shared, case)) for case in cases]
+    top["renamed_tools"] = plain_renames(top.get("renamed_tools", {}))
     if any(case.get("scorecard") is not None for case in cases):
         top["thresholds"] = _SCORECARD_THRESHOLDS | top.get("thresholds", {})
     return msgspec.convert({**top, "cases": cases}, Suite)
@@ -79,24 +96,20 @@ def _over(defaults: dict[str, Any], case: dict[str, Any]) -> dict[str, Any]:
     """`checks` merge key by key, or asking for one more would drop the suite's own unnoticed."""
     if defaults.get("checks") and case.get("checks") is not None:
         case = case | {"checks": defaults["checks"] | case["checks"]}
+    if defaults.get("tags") and "tags" in case:
+        case = case | {"tags": list(dict.fromkeys(case["tags"] + defaults["tags"]))}
     return defaults | case
 
 
-def _as_id(value: Any) -> Any:
-    return str(value) if type(value) is int else value
-
-
 def _spelled_out(case: Any) -> Any:
-    """Expand the short forms: a bare tool name, and an id typed as a number."""
+    """Expand the short forms: a bare tool name, an id typed as a number, `yes` for true."""
     if not isinstance(case, dict):
         return case
-    case = dict(case)
-    if "id" in case:
-        case["id"] = _as_id(case["id"])
+    case = with_plain_upkeep(case)
     for key in CALL_LISTS:
         if isinstance(case.get(key), list):
             case[key] = [{"name": call} if isinstance(call, str) else call for call in case[key]]
-    return case
+    return as_meant(case, Case)
 
 
 def _suite_faults(top: dict[str, Any], metrics: Collection[str] | None) -> Iterator[Fault]:
@@ -107,6 +120,7 @@ def _suite_faults(top: dict[str, Any], metrics: Collection[str] | None) -> Itera
             yield place, f"unknown key '{place[0]}'. {hint}"
         else:
             yield place, fault
+    yield from renamed_tool_faults(top.get("renamed_tools"))
     if not faults and metrics is not None:
         yield from unknown_metrics(msgspec.convert({**top, "cases": []}, Suite), metrics)
 
@@ -115,15 +129,23 @@ def _defaults_faults(defaults: Any) -> Iterator[Fault]:
     if not isinstance(defaults, dict):
         yield ("defaults",), "expected a mapping. Write, say, {max_tool_calls: 4}."
         return
-    for key in sorted(STAND_IN.keys() & defaults.keys()):
+    for key in sorted(defaults.keys() & OWN_KEYS):
         yield ("defaults", key), f"each case needs its own '{key}'. Move it there."
     yield from _case_faults(_spelled_out(defaults) | STAND_IN, ("defaults",))
 
 
 def _case_faults(case: Any, place: Place) -> Iterator[Fault]:
+    if isinstance(case, dict) and lacks_a_reason(case):
+        example = 'quarantined: "flaky since the May model"'
+        yield (*place, "quarantined"), f"give the reason in words, as in {example}."
+        case = case | {"quarantined": None}
     yield from shape_faults(case, Case, place)
-    if not isinstance(case, dict):
-        return
+    if isinstance(case, dict):
+        yield from tool_name_faults(case, place)
+        yield from _expectation_faults(case, place)
+
+
+def _expectation_faults(case: dict[str, Any], place: Place) -> Iterator[Fault]:
     for key in CALL_LISTS:
         for index, call in enumerate(_items(case, key)):
             if isinstance(call, dict):
@@ -149,18 +171,3 @@ def _scorecard_faults(card: Any, place: Place) -> Iterator[Fault]:
 def _items(holder: Any, key: str) -> list[Any]:
     items = holder.get(key) if isinstance(holder, dict) else None
     return items if isinstance(items, list) else []
-
-
-def _id_faults(document: Document, cases: list[Any], retired: Any) -> Iterator[Fault]:
-    first_use: dict[str, int] = {}
-    for index, case in enumerate(cases):
-        case_id = case.get("id") if isinstance(case, dict) else None
-        if not isinstance(case_id, str):
-            continue
-        first = first_use.setdefault(case_id, index)
-        if first != index:
-            earlier = document.where(("cases", first))
-            fix = "Remove one of the cases, or give each its own id."
-            yield ("cases", index, "id"), f"duplicate id '{case_id}' (see {earlier}). {fix}"
-        elif isinstance(retired, list) and case_id in retired:
-            yield ("cases", index, "id"), f"'{case_id}' is also listed as retired. Remove one."

@@ -7,9 +7,11 @@ from typing import Any
 import msgspec
 
 from evaluation.contracts import Suite
-from evaluation.suites.native import CALL_LISTS, STAND_IN
+from evaluation.suites.names import CALL_LISTS
+from evaluation.suites.native import OWN_KEYS
 
 _ID = {"type": ["string", "integer"], "minLength": 1}
+_TAG = {"type": ["string", "number"], "minLength": 1}
 
 
 def schema_text() -> str:
@@ -21,6 +23,9 @@ def suite_schema() -> dict[str, Any]:
     parts = msgspec.json.schema(Suite)["$defs"]
     suite, case = parts.pop("Suite"), parts["Case"]
     case["properties"]["id"] = _ID
+    case["properties"]["renamed_from"] = {"anyOf": [_ID, {"type": "null"}]}
+    case["properties"]["quarantined"]["anyOf"].append({"const": False})
+    case["properties"]["tags"] = {"anyOf": [_TAG, {"type": "array", "items": _TAG}]}
     case["required"] = ["input"]
     for key in CALL_LISTS:
         field = case["properties"][key]
@@ -31,7 +36,7 @@ def suite_schema() -> dict[str, Any]:
         "description": "Applies to each case that does not say otherwise.",
         "required": [],
     }
-    for key in STAND_IN:
+    for key in OWN_KEYS:
         del parts["Defaults"]["properties"][key]
     suite["properties"]["cases"]["minItems"] = 1
     suite["properties"]["retired"]["items"] = _ID

@@ -4,8 +4,10 @@ import re
 from typing import Any
 
 from evaluation.errors import EvalError
+from evaluation.files.shape import truth_of
 from evaluation.files.tables import Row, Table
 from evaluation.suites.conversion import Conversion
+from evaluation.suites.sheet_figures import Figures
 from evaluation.suites.sheet_parameters import alternatives, loosely, read_parameters
 from evaluation.suites.sheet_prose import answer_checks, sort_criteria
 from evaluation.wording import quoted
@@ -13,7 +15,8 @@ from evaluation.wording import quoted
 EXPECTATIONS = ("expected_answer", "tool_name", "tool_parameters", "evaluation_criteria")
 COLUMNS = ("question", *EXPECTATIONS, "category")
 _ALL_COLUMNS = (*COLUMNS, "id", "critical")
-ALIASES = {column: column for column in _ALL_COLUMNS} | {
+_UPKEEP = ("tags", "quarantined", "renamed_from")
+ALIASES = {column: column for column in (*_ALL_COLUMNS, *_UPKEEP)} | {
     "input": "question",
     "query": "question",
     "expected_output": "expected_answer",
@@ -27,7 +30,6 @@ ALIASES = {column: column for column in _ALL_COLUMNS} | {
 
 _NOTHING = ("", "-", "n/a", "na", "nan")
 _NO_TOOL = ("none", "no tool", "no_tool")
-_YES, _NO = ("true", "yes", "y", "1", "x"), ("false", "no", "n", "0", *_NOTHING)
 _FOOTER = re.compile(r"(?i)(?:(?:grand )?total|sum|count)\W*\d*(?: \w+)?$|(?:notes?|source):|#")
 
 
@@ -35,7 +37,7 @@ def convert(table: Table, into: Conversion) -> None:
     header = table.header
     into.faults += table.faults
     unused = set(_ALL_COLUMNS) - header.cells.keys()
-    others = [key for key in header.cells if key not in _ALL_COLUMNS]
+    others = [key for key in header.cells if key not in (*_ALL_COLUMNS, *_UPKEEP)]
     unknown = [key for key in others if into.is_expectation(key, unused, header.where)]
     if unused.issuperset(EXPECTATIONS):
         into.faults.append(
@@ -45,6 +47,7 @@ def convert(table: Table, into: Conversion) -> None:
         into.faults.append(f"{header.where}: the suite has no cases. Add a row under this header.")
     # The five scores judge the calls here; at their usual marks these two would overrule them.
     into.top["thresholds"] = {"required_calls": 0.0, "efficiency": 0.0}
+    figures = Figures(table, into)
     for above, row in zip([header, *table.rows], table.rows, strict=False):
         cells = dict.fromkeys(_ALL_COLUMNS, "") | row.cells
         cells |= {key: "" for key in EXPECTATIONS if cells[key].lower() in _NOTHING}
@@ -54,8 +57,10 @@ def convert(table: Table, into: Conversion) -> None:
         except EvalError as error:
             faults.append(str(error))
         into.faults += [f"{row.where}: {fault}" for fault in faults]
+        figures.check(row)
         if not faults:
-            _add(into, row, cells, calls, [f"{key}: {cells[key]}" for key in unknown if cells[key]])
+            further = [f"{key}: {cells[key]}" for key in unknown if cells[key]]
+            _add(into, row, cells, calls, further, figures)
 
 
 def _row_faults(cells: dict[str, str], after_gap: bool) -> list[str]:
@@ -70,9 +75,13 @@ def _row_faults(cells: dict[str, str], after_gap: bool) -> list[str]:
             f"{quoted(cells['question'])} looks like a note or a total. Remove the row; or, if it "
             "is a case, give it a category."
         )
-    if cells["critical"].lower() not in (*_YES, *_NO):
+    if _is_ticked(cells["critical"]) is None:
         faults.append(f"critical is {quoted(cells['critical'])}. Write yes or no.")
     return faults
+
+
+def _is_ticked(cell: str) -> bool | None:
+    return False if cell.lower() in _NOTHING else cell.lower() == "x" or truth_of(cell)
 
 
 def _calls(names: str, parameters: str) -> list[list[dict[str, Any]]] | None:
@@ -108,12 +117,14 @@ def _add(
     cells: dict[str, str],
     calls: list[list[dict[str, Any]]] | None,
     unknown: list[str],
+    figures: Figures,
 ) -> None:
     expected = cells["expected_answer"]
+    pointed = figures.pointed(expected)
     scores = [] if calls is None else ["tool_selection"]
     scores += ["parameter_accuracy"] if any(one[0]["args"] for one in calls or ()) else []
-    rules, prose = sort_criteria(cells["evaluation_criteria"], expected, scores)
-    checks = answer_checks(expected)
+    rules, prose = sort_criteria(figures.pointed(cells["evaluation_criteria"]), pointed, scores)
+    checks = answer_checks(pointed)
     if expected and not checks:
         prose.append(f"Agrees with the expected answer: {expected}")
     either = [call for choices in calls or () if len(choices) > 1 for call in choices]
@@ -122,10 +133,11 @@ def _add(
         id=cells["id"] or None,
         input=cells["question"],
         category=cells["category"] or None,
-        critical=cells["critical"].lower() in _YES,
+        critical=_is_ticked(cells["critical"]),
         required_calls=None if calls is None else [one[0] for one in calls if len(one) == 1],
         optional_calls=[call["name"] for call in either],
         reference_facts=[expected] if expected else [],
         criteria=prose + unknown,
         scorecard={"one_call_of": either, **checks, "criteria": rules},
+        **{key: cells[key] for key in _UPKEEP if cells.get(key, "").lower() not in _NOTHING},
     )

@@ -1,0 +1,105 @@
+"""Names of tools and tags as people type them: several to an item, or in a word processor's quotes.
+
+Read literally, such a name matches no call, and a ban on it could never fire.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from evaluation.audit.tools import tools_named
+from evaluation.contracts import Suite
+from evaluation.files.document import Fault
+from evaluation.matching import Place
+from evaluation.wording import listed, quoted
+
+CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls", "needs_approval")
+
+_TOOL_LISTS = (
+    *((key,) for key in CALL_LISTS),
+    ("order",),
+    ("checks", "outbound_tools"),
+    ("scorecard", "one_call_of"),
+)
+_SEPARATOR = re.compile("[,;\n\uff0c\uff1b\u3001]")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_WRAPPING = " \t\r\u00a0\u202f\u3000\"'`\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
+
+
+def names_in(typed: str) -> list[str]:
+    if typed.isascii() and typed.isidentifier():
+        return [typed]
+    parts = _SEPARATOR.split(_INVISIBLE.sub("", typed))
+    return [name for part in parts if (name := part.strip(_WRAPPING))]
+
+
+def tool_name_faults(case: dict[str, Any], place: Place) -> Iterator[Fault]:
+    """The names that `with_plain_names` could only guess at."""
+    for path, entries in _tool_lists(case):
+        for index, entry in enumerate(entries):
+            call = entry if isinstance(entry, dict) else {"name": entry}
+            is_one_call = bool(call.get("args")) or call.get("succeeds") is not None
+            if fault := _name_fault(call.get("name"), alone=is_one_call):
+                yield (*place, *path, index), fault
+
+
+def with_plain_names(case: dict[str, Any]) -> dict[str, Any]:
+    """One tool to an entry. It moves entries, so faults are looked for before it."""
+    case = dict(case)
+    for (key, *inner), entries in _tool_lists(case):
+        plain = [one for entry in entries for one in _one_each(entry)]
+        case[key] = case[key] | {inner[0]: plain} if inner else plain
+    return case
+
+
+def renamed_tool_faults(renamed: Any) -> Iterator[Fault]:
+    for old, new in renamed.items() if isinstance(renamed, dict) else ():
+        if fault := _name_fault(old, alone=True) or _name_fault(new, alone=True):
+            yield ("renamed_tools", old), fault
+        elif isinstance(new, str) and names_in(old) == names_in(new):
+            yield ("renamed_tools", old), f"'{old}' is renamed to itself. Write old_name: new_name."
+
+
+def plain_renames(renamed: dict[str, str]) -> dict[str, str]:
+    return {names_in(old)[0]: names_in(new)[0] for old, new in renamed.items()}
+
+
+def outdated_names(suite: Suite, source: str) -> list[str]:
+    """A warning for each tool that a contract still names as it was before `renamed_tools`."""
+    gone = suite.renamed_tools.keys() - suite.renamed_tools.values()
+    users: dict[str, list[str]] = {}
+    for case in suite.cases if gone else ():
+        named = tools_named(case).union(case.checks.outbound_tools if case.checks else ())
+        for old in sorted(gone & named):
+            users.setdefault(old, []).append(case.id)
+    return [
+        f"{source}: '{old}' is under renamed_tools, but is still named by {listed(ids)}. No call "
+        f"has that name any more, so the check cannot fire. Write '{suite.renamed_tools[old]}'."
+        for old, ids in users.items()
+    ]
+
+
+def _tool_lists(case: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+    for path in _TOOL_LISTS:
+        found = case.get(path[0])
+        if len(path) > 1:
+            found = found.get(path[1]) if isinstance(found, dict) else None
+        if isinstance(found, list):
+            yield path, found
+
+
+def _name_fault(typed: Any, *, alone: bool) -> str | None:
+    if not (isinstance(typed, str) and typed):
+        return None  # Its type says what is wrong.
+    names = names_in(typed)
+    if not names:
+        return f"{quoted(typed)} names no tool. Write a tool's name."
+    if "|" in typed or (alone and len(names) > 1):
+        return f"{quoted(typed)} names several tools. Give each an entry of its own."
+    return None
+
+
+def _one_each(entry: Any) -> list[Any]:
+    if isinstance(entry, str):
+        return names_in(entry)
+    return [entry | {"name": name} for name in names_in(entry["name"])]
