@@ -14,6 +14,8 @@ from evaluation.files.packed import PACKED_SUFFIXES, opened
 from evaluation.files.text import StrPath, decode_text, file_errors, wide_encoding
 
 MAX_LINE_BYTES = 64 << 20
+# Beyond the size of the records so far, so that a double-spaced file of any length is read.
+MAX_BLANK_BYTES = 1 << 20
 
 
 def read_lines(path: StrPath) -> Iterator[tuple[int, bytes]]:
@@ -28,7 +30,7 @@ def read_lines(path: StrPath) -> Iterator[tuple[int, bytes]]:
 
 def numbered(readline: Callable[[int], bytes], path: StrPath) -> Iterator[tuple[int, bytes]]:
     """Only a line feed ends a line."""
-    number = 0
+    number, room_for_blanks = 0, MAX_BLANK_BYTES
     while line := readline(MAX_LINE_BYTES + 1):
         number += 1
         if len(line) > MAX_LINE_BYTES:
@@ -39,7 +41,13 @@ def numbered(readline: Callable[[int], bytes], path: StrPath) -> Iterator[tuple[
         # Files joined end to end keep their byte-order marks in the middle.
         content = line.removeprefix(codecs.BOM_UTF8)
         if content and not content.isspace():
+            room_for_blanks += len(line)
             yield number, content
+        elif (room_for_blanks := room_for_blanks - len(line)) < 0:
+            raise EvalError(
+                f"{path}:{number}: blank lines outweigh the records by over the limit of "
+                f"{MAX_BLANK_BYTES >> 20} MiB. Remove them."
+            )
 
 
 def _as_utf8(text: io.TextIOBase, size: int, path: StrPath) -> bytes:

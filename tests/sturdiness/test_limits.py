@@ -12,6 +12,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from evaluation.files.packed import zstandard
 from tests.builders import call, case, scored, trace, write_jsonl, write_suite
 
 CAP_BYTES = 700 << 20
@@ -59,6 +60,26 @@ def multiplying_aliases():
     return ["validate", "suite.yaml"]
 
 
+def aliased_text():
+    turns = ", ".join(["*long"] * 66_000)
+    Path("suite.yaml").write_text(f"name: &long {'x' * 60_000}\ncases: [{{input: [{turns}]}}]")
+    return ["validate", "suite.yaml"]
+
+
+def _blanks(line):
+    frame = zstandard().compress(line * ((16 << 20) // len(line)))
+    Path("runs.jsonl").write_bytes(frame * 256)
+    return REPORT
+
+
+def endless_blank_lines():
+    return _blanks(b"\n")
+
+
+def long_blank_lines():
+    return _blanks(b" " * 4095 + b"\n")
+
+
 def deep_yaml():
     Path("suite.yaml").write_text("cases: " + "[" * 70 + "]" * 70)
     return ["validate", "suite.yaml"]
@@ -101,6 +122,9 @@ def far_flung_cell():
         (runaway_pattern, "took over the limit of 2 s"),
         (huge_pattern, "repeats too much"),
         (multiplying_aliases, "aliases expand past"),
+        (aliased_text, "suite.yaml:2: aliases expand past 20,000,000 characters"),
+        (endless_blank_lines, "blank lines outweigh the records by over the limit of 1 MiB"),
+        (long_blank_lines, "blank lines outweigh the records by over the limit of 1 MiB"),
         (deep_yaml, "nested more than 64 deep"),
         (swelling_log, "would unpack to more than"),
         (swelling_workbook, "would unpack to more than"),
@@ -119,6 +143,13 @@ def test_refused_within_the_cap(folder, prepare, refusal):
     )
     assert (result.returncode, result.stderr.count("\n")) == (2, 1), result.stderr[-500:]
     assert refusal in result.stderr
+
+
+def test_blank_lines_between_records_have_no_limit(evallab):
+    write_suite(case())
+    runs = (json.dumps(trace(trial=n, answer="x" * 9000)) for n in range(300))
+    Path("runs.jsonl").write_text((" " * 8000 + "\n\n").join(runs))
+    assert len(json.loads(evallab(*REPORT, "--format=json").stdout)["runs"]) == 300
 
 
 def test_5000_calls_are_within_every_limit():
