@@ -60,13 +60,13 @@ def test_a_crashed_run_is_kept_with_its_calls_unseen(evallab, error, status):
     assert (crashed["status"], crashed["tool_calls"]) == (status, None)
 
 
-def test_imports_are_always_compared_however_they_are_split(evallab):
+def test_the_parts_of_an_import_are_compared_but_not_an_export_with_itself(evallab):
     traces = imported(evallab, saved([tau_result(CANCEL, trial=n) for n in range(2)]))
     imported(evallab, "export.json", "again")
     sides = [write_jsonl(f"{n}.jsonl", [trace]) for n, trace in enumerate(traces)]
-    for run, baseline in [sides, ("run.jsonl", "again.jsonl")]:
+    for run, baseline, verdict in [("run.jsonl", "again.jsonl", "ungated"), (*sides, "pass")]:
         _, found = report(evallab, run, "--suite", "run.yaml", "--baseline", baseline)
-        assert found["verdict"] == "pass"
+        assert found["verdict"] == verdict
 
 
 def test_two_domains_with_the_same_task_ids_are_not_mixed(evallab):

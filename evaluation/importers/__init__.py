@@ -1,13 +1,14 @@
 """Reads the runs that other tools recorded. The format is told by content."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from evaluation.errors import EvalError
 from evaluation.files.text import file_errors
 from evaluation.importers import chat, inspect_log, langfuse, native, otel, tau, tau2
+from evaluation.importers.copies import digest_of, read_once
 from evaluation.importers.loading import load_records
 from evaluation.importers.records import Export, Record, Run
 from evaluation.spans import holds_spans
@@ -16,40 +17,66 @@ __all__ = ["FORMATS", "Export", "Run", "read_exports"]
 
 
 class Format(NamedTuple):
-    """`read` is given the records of all files at once, as one run may span several."""
+    """`read` is given the records of all files at once, as one run may span several.
+
+    `is_marked` tells whether a record holds something that a repeat of its run would not share.
+    """
 
     name: str
     recognises: Callable[[Any], bool]
     read: Callable[[list[Record]], Export]
+    is_marked: Callable[[Any], bool] | None = None
+
+
+class Exports(NamedTuple):
+    """One digest is of the files' bytes, and the other of what they hold, however it is saved."""
+
+    by_format: dict[str, Export]
+    notes: list[str]
+    byte_digest: bytes
+    content_digest: bytes
 
 
 FORMATS = (
-    Format("evallab", native.recognises, native.read),
-    Format("tau-bench", tau.recognises, tau.read),
+    Format("evallab", native.recognises, native.read, native.is_marked),
+    Format("tau-bench", tau.recognises, tau.read, tau.is_marked),
     Format("tau2-bench", tau2.recognises, tau2.read),
     Format("Inspect", inspect_log.recognises, inspect_log.read),
     Format("Langfuse", langfuse.recognises, langfuse.read),
     Format("MLflow", otel.is_mlflow_trace, otel.read),
     Format("OpenTelemetry", holds_spans, otel.read),
-    Format("chat messages", chat.recognises, chat.read),
+    Format("chat messages", chat.recognises, chat.read, chat.is_marked),
 )
 
 _MAX_WRAPPING = 4
 
 
-def read_exports(paths: Sequence[Path]) -> tuple[dict[str, Export], bytes]:
-    """What the files hold, by the name of its format, and a digest of their bytes."""
+def read_exports(paths: Sequence[Path]) -> Exports:
+    """What the files hold, by the name of its format. Each run is there once."""
     found: dict[Format, list[Record]] = {}
-    digests = set()
+    originals: dict[bytes, Path] = {}
+    digests, notes = [], []
     for path in paths:
         with file_errors(path):
             content = path.read_bytes()
-        digests.add(hashlib.sha256(content).digest())
-        for loaded in load_records(content, path):
+        held = load_records(content, path)
+        original = originals.setdefault(digest_of([record.value for record in held]), path)
+        if original != path:
+            notes.append(f"Left out {path}, which is a copy of {original}.")
+            continue
+        digests.append(hashlib.sha256(content).digest())
+        for loaded in held:
             for kind, record in _recognised(loaded):
                 found.setdefault(kind, []).append(record)
-    exports = {kind.name: kind.read(records) for kind, records in found.items()}
-    return exports, hashlib.sha256(b"".join(sorted(digests))).digest()
+    exports = {
+        kind.name: read_once(records, kind.read, kind.is_marked) for kind, records in found.items()
+    }
+    notes += [note for export in exports.values() for note in export.notes]
+    return Exports(exports, notes, _joint(digests), _joint(originals))
+
+
+def _joint(digests: Iterable[bytes]) -> bytes:
+    return hashlib.sha256(b"".join(sorted(digests))).digest()
 
 
 def _recognised(record: Record, depth: int = 0) -> Iterator[tuple[Format, Record]]:

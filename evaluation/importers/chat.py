@@ -27,6 +27,10 @@ from evaluation.spans.payloads import Message, messages_in
 from evaluation.wording import counted, quoted
 
 _TRANSCRIPTS = ("messages", "conversation", "items", "history", "contents", "data")
+_MARKS = ("run_id", "trace_id", "request_id", "conversation_id", "session_id", "thread_id", "uuid")
+_TIMES = ("created", "created_at", "timestamp", "start_time")
+# A provider's ids are random and longer. A short one, such as call_1, is in every run.
+_SHORTEST_RANDOM_ID = 12
 
 
 class _Steps(NamedTuple):
@@ -58,6 +62,19 @@ def recognises(value: Any) -> bool:
         or response.get("object") == "response"
         or (response.get("type"), response.get("role")) == ("message", "assistant")
     )
+
+
+def is_marked(value: Any) -> bool:
+    """A bare `id` may be the case's, which every repeat shares; a reply's id is its own."""
+    record = {"messages": value} if isinstance(value, list) else value
+    request, response = _sides(record)
+    messages = _saved_messages(first_of(request, *_TRANSCRIPTS, "input")) + _reply(response)
+    holders = (record, response, as_object(record.get("metadata")), *messages)
+    if any(holder.get(key) for holder in holders for key in (*_MARKS, *_TIMES)):
+        return True
+    ids = [*read_conversation(messages).call_ids, *(message.get("id") for message in messages)]
+    has_random_id = any(len(str(key)) >= _SHORTEST_RANDOM_ID for key in ids)
+    return has_random_id or bool(response.get("id") and _reply(response))
 
 
 def read(records: list[Record]) -> Export:

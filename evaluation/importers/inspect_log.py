@@ -26,6 +26,7 @@ class _Usage(Struct):
 class _Sample(Struct):
     id: int | str
     input: str | list[dict[str, Any]]
+    uuid: Any = None
     epoch: Annotated[int, Meta(ge=1, le=2**50)] = 1
     messages: list[dict[str, Any]] = []
     events: list[dict[str, Any]] = []
@@ -43,6 +44,8 @@ class _Eval(Struct):
     task: str
     model: str = ""
     created: str | None = None
+    eval_id: Any = None
+    run_id: Any = None
 
 
 class _Log(Struct):
@@ -117,7 +120,9 @@ def _run(where: str, task: _Eval, sample: _Sample, scorer: str) -> Run:
         agent_config=without_gaps(model=task.model, system_prompt=conversation.system_prompt),
     )
     place = f"{where}: sample {sample.id}, epoch {sample.epoch}"
-    return Run(place, trace, labels=[{"metadata": sample.metadata}])
+    mark = sample.uuid or task.eval_id or task.run_id or task.created
+    identity = (str(mark), task.task, task.model, sample.id, sample.epoch) if mark else None
+    return Run(place, trace, labels=[{"metadata": sample.metadata}], identity=identity)
 
 
 def _steps(events: Any) -> Iterator[dict[str, Any]]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evaluation.contracts import Case
 from evaluation.errors import EvalError
 from evaluation.files.document import refuse_all
-from evaluation.importers.records import Run, without_gaps
+from evaluation.importers.records import IMPORTED, Run, without_gaps
 from evaluation.matching import folded
 from evaluation.messages import as_object
 from evaluation.scorers.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
@@ -47,7 +47,7 @@ def join_runs(runs: list[Run], cases: Sequence[Case], id_key: str | None = None)
             asked.insert(0, wording_of(run.turns))
         if trace.case_id in by_id:
             fitting = [by_id[trace.case_id]]
-        elif run.contract or trace.run_id:  # A benchmark's or our own id is never a stray label.
+        elif run.contract or _was_captured(trace):  # Such an id is never a stray label.
             continue
         else:
             fitting = next((by_wording[text] for text in asked if text in by_wording), [])
@@ -62,6 +62,10 @@ def join_runs(runs: list[Run], cases: Sequence[Case], id_key: str | None = None)
             trace.input = fitting[0].input if wording_of(fitting[0].input) in asked else trace.input
     refuse_all(faults)
     return runs
+
+
+def _was_captured(trace: Trace) -> bool:
+    return bool(trace.run_id and not trace.run_id.startswith(IMPORTED))
 
 
 def _name(run: Run, by_id: dict[str, Case], id_key: str | None) -> Iterator[str]:

@@ -36,11 +36,16 @@ def read(records: list[Record]) -> Export:
     known = {(span.trace_id, span.span_id) for span, _ in located}
     for span, _ in located:
         whole = wholes.get(span.trace_id)
-        if whole and span is not whole and (span.trace_id, span.parent_id) not in known:
+        is_part = whole and span.span_id != whole.span_id
+        if whole and is_part and (span.trace_id, span.parent_id) not in known:
             span.parent_id = whole.span_id
             whole.start = min(whole.start, span.start) or span.start
             if span.end >= whole.end:
                 whole.end, whole.error = span.end, span.error if _is_agent(span) else None
+    for span, _ in located:
+        # A span is known for a copy by its id and its start.
+        if span.span_id == f"trace {span.trace_id}":
+            span.start = wholes[span.trace_id].start
     return from_spans(located)
 
 

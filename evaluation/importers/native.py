@@ -12,8 +12,19 @@ def recognises(value: Any) -> bool:
     return isinstance(value, dict) and {"format", "case_id"} <= value.keys()
 
 
+def is_marked(value: dict[str, Any]) -> bool:
+    return bool(value.get("run_id") or value.get("captured_at"))
+
+
 def read(records: list[Record]) -> Export:
-    return Export([Run(record.where, _trace(record)) for record in records])
+    return Export(list(map(_run, records)))
+
+
+def _run(record: Record) -> Run:
+    trace = _trace(record)
+    is_known = trace.run_id and record.value.get("trial") is not None
+    identity = (trace.run_id, trace.case_id, trace.trial) if is_known else None
+    return Run(record.where, trace, identity=identity)
 
 
 def _trace(record: Record) -> Trace:

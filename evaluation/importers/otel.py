@@ -36,6 +36,8 @@ def from_spans(located: list[tuple[Span, str]]) -> Export:
     # Health checks and the like are traced too. With nothing else there, they are all there is.
     agents = [(spans, activity) for spans, activity in traces if activity.shows_an_agent] or traces
     export = Export([_run(spans, activity, files[spans[0]]) for spans, activity in agents])
+    if copies := len(files) - sum(len(spans) for spans, _ in traces):
+        export.notes.append(f"Left out {counted(copies, 'span')} already read.")
     if others := len(traces) - len(agents):
         export.notes.append(f"Left out {counted(others, 'trace')} with no sign of an agent.")
     if partial := [spans[0].trace_id for spans, activity in agents if activity.unread_replies]:

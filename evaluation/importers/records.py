@@ -1,7 +1,7 @@
 """What every format's reader is given, and what it hands back."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +12,9 @@ from evaluation.plain import plain
 from evaluation.traces import TRACE_FORMAT, Status, Trace, Usage
 
 Shape = TypeVar("Shape")
+
+# Starts the `run_id` that import gives to runs without one.
+IMPORTED = "import-"
 
 _TOKENS_IN = ("input_tokens", "prompt_tokens")
 _TOKENS_CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
@@ -46,7 +49,8 @@ class Run:
     """`trace.case_id` is empty where the export names no case. `contract` is the export's own.
 
     `labels` are the attributes or fields, any of which may hold a case's id. `turns` is all that
-    the user had said by the end, where that is more than the input.
+    the user had said by the end, where that is more than the input. `identity` is what the export
+    knows this one run by, if anything.
     """
 
     where: str
@@ -55,6 +59,7 @@ class Run:
     labels: list[dict[str, Any]] = field(default_factory=list)
     session: str | None = None
     turns: list[str] = field(default_factory=list)
+    identity: Hashable = None
 
 
 @dataclass

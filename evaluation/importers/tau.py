@@ -42,6 +42,10 @@ def recognises(value: Any) -> bool:
     return isinstance(value, dict) and {"task_id", "traj"} <= value.keys()
 
 
+def is_marked(value: dict[str, Any]) -> bool:
+    return "trial" in value
+
+
 def read(records: list[Record]) -> Export:
     return Export([_run(r.where, r.shaped(_Result, "a tau-bench result")) for r in records])
 

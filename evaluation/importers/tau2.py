@@ -46,6 +46,7 @@ class _Verdict(Struct):
 
 class _Simulation(Struct):
     task_id: int | str
+    id: Any = None
     messages: list[dict[str, Any]] | None = None
     trial: Trial | None = None
     seed: int | None = None
@@ -95,7 +96,10 @@ def read(records: list[Record]) -> Export:
                 raise EvalError(
                     f"{where}: task '{simulation.task_id}' is not under 'tasks'. Export it again."
                 )
-            export.runs.append(Run(where, _trace(simulation, contract, config), contract))
+            trace = _trace(simulation, contract, config)
+            mark = simulation.id or simulation.start_time
+            identity = (str(mark), trace.case_id, trace.trial) if mark else None
+            export.runs.append(Run(where, trace, contract, identity=identity))
         ran = {str(simulation.task_id) for simulation in results.simulations}
         export.unrun += [contract for key, contract in contracts.items() if key not in ran]
         if any(action.requestor == "user" for action in _actions(results.tasks)) and not info.solo:

@@ -17,6 +17,7 @@ from evaluation.files.trace_file import encode_trace, keep_copy, write_traces
 from evaluation.importers import Run, read_exports
 from evaluation.importers.drafting import draft_suite, masked_contract
 from evaluation.importers.joining import join_runs
+from evaluation.importers.records import IMPORTED
 from evaluation.plain import plain
 from evaluation.privacy import redact_trace
 from evaluation.suites.ids import stable_id
@@ -48,7 +49,7 @@ def import_traces(
     files = list({file.resolve(): file for file in files}.values())
     named = listed(list(map(str, files)))
     try:
-        exports, digest = read_exports(files)
+        exports, notes, byte_digest, content_digest = read_exports(files)
     except RecursionError as error:
         raise EvalError(f"{named}: a value is nested too deeply to read.") from error
     runs = [run for export in exports.values() for run in export.runs]
@@ -64,11 +65,12 @@ def import_traces(
         by_id = {case.id: case for case in cases}
         for run in runs:
             _mask(run, by_id.get(run.trace.case_id), with_contract=bool(suite_out))
-    _identify(runs, digest)
+    _identify(runs, byte_digest)
+    for run in runs:
+        run.trace.run_id = run.trace.run_id or IMPORTED + content_digest.hex()[:24]
 
     traces, known = [run.trace for run in runs], {case.id for case in cases}
     unrun = [plain(contract) for export in exports.values() for contract in export.unrun]
-    notes = [note for export in exports.values() for note in export.notes]
     notes += _notes(traces, unrun)
     imported = Imported(list(exports), traces, notes, sum(t.case_id in known for t in traces), [])
     if suite and imported.joined:
