@@ -27,7 +27,14 @@ def _augment(weights: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
     column_price = [0 for _ in columns]
     owner: dict[int, int] = {}
     seat: dict[int, int] = {}
+    free = list(columns)
     for newcomer, own_weights in enumerate(weights):
+        # Most rows find a favourite still free, and need no search.
+        favourite = next((c for c in free if own_weights[c] == row_price[newcomer]), None)
+        if favourite is not None:
+            owner[favourite], seat[newcomer] = newcomer, favourite
+            free.remove(favourite)
+            continue
         distance = [row_price[newcomer] + column_price[c] - own_weights[c] for c in columns]
         reached_from = [newcomer for _ in columns]
         open_columns, settled = list(columns), []
@@ -47,6 +54,7 @@ def _augment(weights: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
         for column in settled:
             column_price[column] += distance[nearest] - distance[column]
             row_price[owner[column]] -= distance[nearest] - distance[column]
+        free.remove(nearest)
         vacant: int | None = nearest
         while vacant is not None:
             row = reached_from[vacant]

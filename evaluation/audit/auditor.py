@@ -17,6 +17,7 @@ from evaluation.errors import EvalError
 from evaluation.scorers import Evidence, Scorer
 from evaluation.scorers.custom import CustomScorer
 from evaluation.scorers.gaps import has_gaps
+from evaluation.scorers.pairing import Pairing, RememberingPairing
 from evaluation.scorers.toolbox import Toolbox
 from evaluation.scores import RunScore
 from evaluation.scoring import score_evidence, scorer_table
@@ -81,9 +82,20 @@ class _Auditor:
     suite: Suite
     table: list[Scorer]
     audit: Audit
+    # Of the case in hand, whose good run is scored again for each fault planted in it.
+    pairing: Pairing | None = None
+
+    def evidence(self, case: Case, trace: Trace, toolbox: Toolbox) -> Evidence:
+        kept = self.pairing
+        fits = (
+            kept is not None
+            and kept.case.required_calls is case.required_calls
+            and kept.case.optional_calls is case.optional_calls
+        )
+        return Evidence(case, trace, toolbox, kept if fits else None)
 
     def score(self, case: Case, trace: Trace, toolbox: Toolbox) -> RunScore:
-        return score_evidence(Evidence(case, trace, toolbox), self.suite, self.table)
+        return score_evidence(self.evidence(case, trace, toolbox), self.suite, self.table)
 
     def read(self, traces: Iterable[Trace], cases: list[Case]) -> _Runs:
         runs, selected = _Runs(), {case.id: case for case in cases}
@@ -126,6 +138,8 @@ class _Auditor:
         return None
 
     def plant_all(self, good: Evidence, tools: Tools) -> None:
+        self.pairing = RememberingPairing(good.case)
+        before = self.score(good.case, good.trace, good.toolbox)
         for kind, plant in PLANTERS.items():
             blind = good.calls is None and kind not in _NEEDS_NO_CALLS
             for planting in ["the run's calls were not seen"] if blind else plant(good, tools):
@@ -136,17 +150,23 @@ class _Auditor:
                 tally.planted += 1
                 missed = [one for one in planting if not self.catches(good.case, one, good)]
                 if missed:
-                    self.audit.survivors.append(self.survivor(kind, missed, good))
+                    self.audit.survivors.append(self.survivor(kind, missed, good, before))
                 else:
                     tally.caught += 1
 
     def catches(self, case: Case, attempt: Attempt, good: Evidence) -> bool:
         """A check that could not be made, as when a scorer crashes, has caught nothing."""
-        scored = self.score(case, attempt.trace, good.toolbox)
+        run = self.evidence(case, attempt.trace, good.toolbox)
         no_catch = _NO_CATCH if attempt.trace.approvals else _NO_CATCH - {"needs_approval"}
-        return bool(set(scored.failed).difference(scored.unmeasured, no_catch))
+        # One scorer at a time: the first catch settles it, and some scorers are slow on long runs.
+        scores = (
+            score_evidence(run, self.suite, [s]) for s in self.table if s.name not in no_catch
+        )
+        return any(scored.failed and not scored.unmeasured for scored in scores)
 
-    def survivor(self, kind: FaultKind, missed: list[Attempt], good: Evidence) -> Survivor:
+    def survivor(
+        self, kind: FaultKind, missed: list[Attempt], good: Evidence, before: RunScore
+    ) -> Survivor:
         def works(fix: dict[str, Any]) -> bool:
             case = replace(good.case, **fix)
             return self.score(case, good.trace, good.toolbox).passed and all(
@@ -154,9 +174,7 @@ class _Auditor:
             )
 
         fix = next(filter(works, missed[0].fixes), None)
-        before, after = (
-            self.score(good.case, trace, good.toolbox) for trace in (good.trace, missed[0].trace)
-        )
+        after = self.score(good.case, missed[0].trace, good.toolbox)
         fell = [name for name, value in after.scores.items() if value < before.scores.get(name, 1)]
         return Survivor(
             case_id=good.case.id,

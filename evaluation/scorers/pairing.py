@@ -1,6 +1,7 @@
 """Pairs required entries one to one with the calls that were made."""
 
 from math import lcm
+from operator import add
 
 from msgspec import Struct
 
@@ -89,7 +90,7 @@ class Pairing:
                 f"{len(entries):,} required calls of {calls[0].name} against {len(calls):,} made "
                 f"is over the limit of {MAX_PAIRS_TRIED:,} pairs. Split the case."
             )
-        credits = [list(map(entry.credit, calls)) for entry in entries]
+        credits = self._credits(entries, calls)
         # Where no call is optional, and each entry has a favourite of its own, that is the best.
         chosen = dict(enumerate([row.index(max(row)) for row in credits]))
         if self.case.optional_calls or len(set(chosen.values())) < len(entries):
@@ -100,6 +101,9 @@ class Pairing:
             else entry.unpaired
             for row, entry in enumerate(entries)
         ]
+
+    def _credits(self, entries: list[_Entry], calls: list[Call]) -> list[list[float]]:
+        return [list(map(entry.credit, calls)) for entry in entries]
 
     def _all_met(self, entries: list[_Entry], calls: list[Call]) -> list[Pair] | None:
         """Without a table of all pairs, where each entry finds a call with its very arguments."""
@@ -126,8 +130,27 @@ class Pairing:
             parts = max(entry.possible, 2)
             worth = {credit: round(credit * parts) * whole_credit // parts for credit in set(row)}
             worth[1.0] = whole_credit + spread * whole_credit
-            weights.append([worth[c] + bonus for c, bonus in zip(row, uncovered, strict=True)])
+            weights.append(list(map(add, map(worth.__getitem__, row), uncovered)))
         return weights
+
+
+class RememberingPairing(Pairing):
+    """For many runs that differ in a call or two. It keeps the credits of each call it has seen."""
+
+    __slots__ = ("_columns",)
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self._columns: dict[tuple[str, str, bool], list[float]] = {}
+
+    def _credits(self, entries: list[_Entry], calls: list[Call]) -> list[list[float]]:
+        columns = []
+        for call in calls:
+            key = call.name, repr(call.args), bool(call.made.error)
+            if key not in self._columns:
+                self._columns[key] = [entry.credit(call) for entry in entries]
+            columns.append(self._columns[key])
+        return list(map(list, zip(*columns, strict=True)))
 
 
 def is_optional(case: Case, call: Call) -> bool:
