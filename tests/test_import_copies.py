@@ -72,8 +72,8 @@ def test_overlapping_exports_give_each_run_once(evallab, export):
 
 @pytest.mark.parametrize(("indent", "encoding"), [(None, "utf-8"), (2, "utf-16")])
 def test_a_copy_of_a_file_changes_nothing(evallab, indent, encoding):
-    export = [chat("Hi"), chat("Hi")]
-    alone = imported(evallab, export)
+    alone = imported(evallab, [chat("Hi", score=1)] * 2)
+    export = [chat("Hi", score=1.0)] * 2
     Path("copy.json").write_text(json.dumps(export, indent=indent), encoding=encoding)
     result = evallab("import", "export.json", "copy.json", "--out=both.jsonl")
     assert (read_jsonl("both.jsonl"), len(alone)) == (alone, 2)

@@ -95,7 +95,7 @@ def test_an_error_without_a_status_fails_the_run(evallab, read, fields, status):
 
 def test_a_respelled_trace_is_written_in_the_usual_form(folder):
     made = {"name": "pay", "params": {"n": 5}, "is_error": True, "turn": 0.0}
-    write_jsonl("r.jsonl", [trace("c", made), trace("c", call("pay"))])
+    write_jsonl("r.jsonl", [trace("c", made, format=1.0), trace("c", call("pay"))])
     usual = call("pay", n=5) | {"turn": 0, "error": "the tool failed"}
     expected = [as_trace(trace("c", usual)), as_trace(trace("c", call("pay")))]
     assert list(read_traces("r.jsonl")) == expected

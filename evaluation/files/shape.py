@@ -45,7 +45,8 @@ def _mended(value: Any, choices: list[Any]) -> Any:
     for shape in choices:
         if shape is bool and (truth := truth_of(value)) is not None:
             return truth
-        if shape is int and isinstance(value, float) and value.is_integer():
+        is_whole = shape is int or get_origin(shape) is Literal
+        if is_whole and isinstance(value, float) and value.is_integer():
             return int(value)
         if isinstance(value, list) and get_origin(shape) is list:
             return [as_meant(item, get_args(shape)[0]) for item in value]

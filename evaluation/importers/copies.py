@@ -5,7 +5,6 @@ is the same, or a run with a mark of its own, such as an id or a time.
 """
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -13,12 +12,13 @@ from typing import Any
 from msgspec.structs import asdict
 
 from evaluation.importers.records import Export, Record
+from evaluation.matching import identity
 from evaluation.wording import counted, listed
 
 
 def digest_of(value: Any) -> bytes:
     """Of what was parsed, so that a copy in another encoding or layout has the same."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).digest()
+    return hashlib.sha256(identity(value)).digest()
 
 
 def read_once(
