@@ -14,10 +14,16 @@ def best_assignment(weights: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
     if len(weights) > len(weights[0]):
         flipped = best_assignment(list(zip(*weights, strict=True)))
         return sorted((row, column) for column, row in flipped)
+    return own_favourites(weights) or _augment(weights)
+
+
+def own_favourites(weights: Sequence[Sequence[float]]) -> list[tuple[int, int]] | None:
+    """The best assignment, if no two of the shorter side have the same favourite."""
+    if len(weights) > len(weights[0]):
+        flipped = own_favourites(list(zip(*weights, strict=True)))
+        return flipped and sorted((row, column) for column, row in flipped)
     favourites = [row.index(max(row)) for row in weights]
-    if len(set(favourites)) == len(favourites):
-        return list(enumerate(favourites))
-    return _augment(weights)
+    return list(enumerate(favourites)) if len(set(favourites)) == len(favourites) else None
 
 
 def _augment(weights: Sequence[Sequence[int]]) -> list[tuple[int, int]]:

@@ -5,7 +5,7 @@ from operator import add
 
 from msgspec import Struct
 
-from evaluation.assignment import best_assignment
+from evaluation.assignment import best_assignment, own_favourites
 from evaluation.contracts import CallSpec, Case
 from evaluation.errors import EvalError
 from evaluation.matching import Mismatch, identity, mismatches
@@ -91,10 +91,10 @@ class Pairing:
                 f"is over the limit of {MAX_PAIRS_TRIED:,} pairs. Split the case."
             )
         credits = self._credits(entries, calls)
-        # Where no call is optional, and each entry has a favourite of its own, that is the best.
-        chosen = dict(enumerate([row.index(max(row)) for row in credits]))
-        if self.case.optional_calls or len(set(chosen.values())) < len(entries):
-            chosen = dict(best_assignment(self._weights(entries, calls, credits)))
+        # Where no call is optional, and each has a favourite of its own, that is the best.
+        any_optional = any(is_optional(self.case, call) for call in calls)
+        best = None if any_optional else own_favourites(credits)
+        chosen = dict(best or best_assignment(self._weights(entries, calls, credits)))
         return [
             Pair(entry.spec, calls[chosen[row]], credits[row][chosen[row]])
             if row in chosen
