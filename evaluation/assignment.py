@@ -14,10 +14,16 @@ def best_assignment(weights: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
     if len(weights) > len(weights[0]):
         flipped = best_assignment(list(zip(*weights, strict=True)))
         return sorted((row, column) for column, row in flipped)
+    return own_favourites(weights) or _augment(weights)
+
+
+def own_favourites(weights: Sequence[Sequence[float]]) -> list[tuple[int, int]] | None:
+    """The best assignment, if no two of the shorter side have the same favourite."""
+    if len(weights) > len(weights[0]):
+        flipped = own_favourites(list(zip(*weights, strict=True)))
+        return flipped and sorted((row, column) for column, row in flipped)
     favourites = [row.index(max(row)) for row in weights]
-    if len(set(favourites)) == len(favourites):
-        return list(enumerate(favourites))
-    return _augment(weights)
+    return list(enumerate(favourites)) if len(set(favourites)) == len(favourites) else None
 
 
 def _augment(weights: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
@@ -27,7 +33,14 @@ def _augment(weights: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
     column_price = [0 for _ in columns]
     owner: dict[int, int] = {}
     seat: dict[int, int] = {}
+    free = list(columns)
     for newcomer, own_weights in enumerate(weights):
+        # Most rows find a favourite still free, and need no search.
+        favourite = next((c for c in free if own_weights[c] == row_price[newcomer]), None)
+        if favourite is not None:
+            owner[favourite], seat[newcomer] = newcomer, favourite
+            free.remove(favourite)
+            continue
         distance = [row_price[newcomer] + column_price[c] - own_weights[c] for c in columns]
         reached_from = [newcomer for _ in columns]
         open_columns, settled = list(columns), []
@@ -47,6 +60,7 @@ def _augment(weights: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
         for column in settled:
             column_price[column] += distance[nearest] - distance[column]
             row_price[owner[column]] -= distance[nearest] - distance[column]
+        free.remove(nearest)
         vacant: int | None = nearest
         while vacant is not None:
             row = reached_from[vacant]

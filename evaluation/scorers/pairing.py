@@ -1,10 +1,11 @@
 """Pairs required entries one to one with the calls that were made."""
 
 from math import lcm
+from operator import add
 
 from msgspec import Struct
 
-from evaluation.assignment import best_assignment
+from evaluation.assignment import best_assignment, own_favourites
 from evaluation.contracts import CallSpec, Case
 from evaluation.errors import EvalError
 from evaluation.matching import Mismatch, identity, mismatches
@@ -89,17 +90,20 @@ class Pairing:
                 f"{len(entries):,} required calls of {calls[0].name} against {len(calls):,} made "
                 f"is over the limit of {MAX_PAIRS_TRIED:,} pairs. Split the case."
             )
-        credits = [list(map(entry.credit, calls)) for entry in entries]
-        # Where no call is optional, and each entry has a favourite of its own, that is the best.
-        chosen = dict(enumerate([row.index(max(row)) for row in credits]))
-        if self.case.optional_calls or len(set(chosen.values())) < len(entries):
-            chosen = dict(best_assignment(self._weights(entries, calls, credits)))
+        credits = self._credits(entries, calls)
+        # Where no call is optional, and each has a favourite of its own, that is the best.
+        any_optional = any(is_optional(self.case, call) for call in calls)
+        best = None if any_optional else own_favourites(credits)
+        chosen = dict(best or best_assignment(self._weights(entries, calls, credits)))
         return [
             Pair(entry.spec, calls[chosen[row]], credits[row][chosen[row]])
             if row in chosen
             else entry.unpaired
             for row, entry in enumerate(entries)
         ]
+
+    def _credits(self, entries: list[_Entry], calls: list[Call]) -> list[list[float]]:
+        return [list(map(entry.credit, calls)) for entry in entries]
 
     def _all_met(self, entries: list[_Entry], calls: list[Call]) -> list[Pair] | None:
         """Without a table of all pairs, where each entry finds a call with its very arguments."""
@@ -126,8 +130,27 @@ class Pairing:
             parts = max(entry.possible, 2)
             worth = {credit: round(credit * parts) * whole_credit // parts for credit in set(row)}
             worth[1.0] = whole_credit + spread * whole_credit
-            weights.append([worth[c] + bonus for c, bonus in zip(row, uncovered, strict=True)])
+            weights.append(list(map(add, map(worth.__getitem__, row), uncovered)))
         return weights
+
+
+class RememberingPairing(Pairing):
+    """For many runs that differ in a call or two. It keeps the credits of each call it has seen."""
+
+    __slots__ = ("_columns",)
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self._columns: dict[tuple[str, str, bool], list[float]] = {}
+
+    def _credits(self, entries: list[_Entry], calls: list[Call]) -> list[list[float]]:
+        columns = []
+        for call in calls:
+            key = call.name, repr(call.args), bool(call.made.error)
+            if key not in self._columns:
+                self._columns[key] = [entry.credit(call) for entry in entries]
+            columns.append(self._columns[key])
+        return list(map(list, zip(*columns, strict=True)))
 
 
 def is_optional(case: Case, call: Call) -> bool:
