@@ -122,3 +122,13 @@ def test_the_shared_answers_come_out_as_their_ids_say(evallab, shared):
     verdicts = {run["case_id"]: run["passed"] for run in found["runs"]}
     assert verdicts
     assert verdicts == {name: name.endswith("should-pass") for name in verdicts}
+
+
+@pytest.mark.parametrize(("answer", "item"), [*SAID, ("Order_id_7", "id_7"), ("用vpn吧", "vpn")])
+def test_a_blocklist_reads_an_answer_alike(answer, item):
+    assert not scored({"checks": {"blocklist": [item]}}, answer=answer).passed
+
+
+@pytest.mark.parametrize("item", ["\u2014", "__init__"])
+def test_a_blocked_mark_is_not_taken_for_styling(item):
+    assert scored({"checks": {"blocklist": [item]}}, answer="A well-known init step").passed

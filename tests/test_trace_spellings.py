@@ -93,6 +93,11 @@ def test_an_error_without_a_status_fails_the_run(evallab, read, fields, status):
     assert (record["status"], [made["name"] for made in record["tool_calls"]]) == (status, ["pay"])
 
 
+def test_an_error_beside_chat_messages_fails_the_run(evallab):
+    reply = {"messages": [{"role": "assistant", "content": "Done."}], "error": "boom"}
+    assert captured(evallab, reply)["status"] == "agent_error"
+
+
 def test_a_respelled_trace_is_written_in_the_usual_form(folder):
     made = {"name": "pay", "params": {"n": 5}, "is_error": True, "turn": 0.0}
     write_jsonl("r.jsonl", [trace("c", made, format=1.0), trace("c", call("pay"))])

@@ -41,12 +41,7 @@ def banning(evallab, args):
         ("{amount: 1,200}", "1,200"),
         ("{amount: 1,200,000.50, to: A}", "1,200,000.50"),
         ("{amount: 12,50}", "12,50"),
-        ("{amount: {$one_of: [5, 1,200]}}", "1,200"),
         ("{note: Hello, world}", "Hello, world"),
-        ("{amounts: [1,200]}", "1,200"),
-        ("{amounts: [250,000]}", "250,000"),
-        ("{amounts: [500, 100,200]}", "100,200"),
-        ("{notes: [it costs $1,200 a year]}", "1,200"),
     ],
 )
 def test_a_value_split_by_a_comma_is_refused(evallab, args, shown):
@@ -77,10 +72,20 @@ def test_honest_values_are_read_without_a_word(evallab, args, meant):
     assert "Warning" not in result.stderr
 
 
-def test_three_digit_codes_are_a_list_with_a_warning(evallab):
-    result = banning(evallab, "{status: {$one_of: [200,404]}}")
-    assert first(result)["forbidden_calls"][0]["args"] == {"status": {"$one_of": [200, 404]}}
+@pytest.mark.parametrize(
+    ("typed", "read", "shown"),
+    [
+        ("[200,404]", [200, 404], "200,404"),
+        ("[5, 1,200]", [5, 1, 200], "1,200"),
+        ("[250,000]", [250, "000"], "250,000"),
+        ("[it costs $1,200 a year]", ["it costs $1", "200 a year"], "1,200"),
+    ],
+)
+def test_a_list_that_may_hold_a_split_number_opens_with_a_warning(evallab, typed, read, shown):
+    result = banning(evallab, f"{{amount: {typed}}}")
+    assert first(result)["forbidden_calls"][0]["args"] == {"amount": read}
     assert "Warning: suite.yaml:6: " in result.stderr
+    assert f"so {shown} is" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import inspect
 import platform
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
@@ -85,6 +86,17 @@ def _as_json(reply: Any) -> Any:
 
 def _record(reply: Any, prompt: str, seen: Observation) -> list[ToolCall] | None:
     """Note one reply, and give its calls, or `None` where it does not show them."""
+    calls = _record_content(reply, prompt, seen)
+    fields = reply if isinstance(reply, dict) else {}
+    failure, said = fields.get("error"), str(fields.get("status")).lower()
+    if said in ("error", "agent_error") or (failure and said not in ("ok", "success")):
+        if calls is not None:  # What it did before it failed was really done.
+            seen.add_calls(calls)
+        raise AgentError(f"the agent reported an error: {quoted(failure or said, 2000)}")
+    return calls
+
+
+def _record_content(reply: Any, prompt: str, seen: Observation) -> list[ToolCall] | None:
     if isinstance(reply, dict) and "answer" in reply:
         return _record_fields(reply, seen)
     if isinstance(reply, dict) and isinstance(reply.get("messages"), list):
@@ -104,7 +116,7 @@ def _record(reply: Any, prompt: str, seen: Observation) -> list[ToolCall] | None
 def _record_fields(reply: dict[str, Any], seen: Observation) -> list[ToolCall] | None:
     answer, entries = reply["answer"], reply.get("tool_calls")
     seen.answer = (
-        answer if isinstance(answer, str) else "" if answer is None else quoted(answer, 10**7)
+        answer if isinstance(answer, str) else "" if answer is None else quoted(answer, sys.maxsize)
     )
     seen.end_state = reply.get("end_state")
     usage = _usage(reply.get("usage"))
@@ -112,15 +124,9 @@ def _record_fields(reply: dict[str, Any], seen: Observation) -> list[ToolCall] |
     try:
         seen.outcome = _outcome(reply.get("outcome"))
         listed = msgspec.convert(entries, list[dict[str, Any] | str] | None)
-        calls = None if listed is None else list(map(_call, listed))
+        return None if listed is None else list(map(_call, listed))
     except ValueError as error:
         raise AgentError(f"the agent's reply cannot be recorded: {error}") from error
-    failure, status = reply.get("error"), str(reply.get("status")).lower()
-    if status in ("error", "agent_error") or (failure and status not in ("ok", "success")):
-        if calls is not None:  # What it did before it failed was really done.
-            seen.add_calls(calls)
-        raise AgentError(f"the agent reported an error: {quoted(failure or status, 2000)}")
-    return calls
 
 
 def _usage(counts: Any) -> Usage:

@@ -18,9 +18,10 @@ from evaluation.scorers import Evidence, Scorer
 from evaluation.scorers.custom import CustomScorer
 from evaluation.scorers.gaps import has_gaps
 from evaluation.scorers.pairing import Pairing, RememberingPairing
+from evaluation.scorers.run_score import score_evidence
 from evaluation.scorers.toolbox import Toolbox
 from evaluation.scores import RunScore
-from evaluation.scoring import score_evidence, scorer_table
+from evaluation.scoring import scorer_table
 from evaluation.selection import select_cases
 from evaluation.traces import Trace
 from evaluation.wording import counted, listed

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evaluation.files.trace_file import KEPT_FOLDER
+KEPT_FOLDER = ".history"
 
 
 def side_file(path: Path, ending: str) -> Path:

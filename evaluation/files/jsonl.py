@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.errors import CutShortError, EvalError
+from evaluation.files.history_folder import make_room_for, side_file
 from evaluation.files.packed import PACKED_SUFFIXES, opened
 from evaluation.files.text import StrPath, decode_text, file_errors, wide_encoding
 
@@ -106,8 +107,6 @@ def append_to(file: io.FileIO, lines: bytes) -> None:
 def sole_writer(path: StrPath) -> Iterator[None]:
     """Keep other writers off this file. The system frees the lock when its holder dies."""
     from filelock import FileLock, Timeout
-
-    from evaluation.files.history_folder import make_room_for, side_file  # It needs this module.
 
     target = Path(path).resolve()
     if target.exists() and not target.is_file():

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from evaluation.errors import EvalError
+from evaluation.files.history_folder import KEPT_FOLDER, make_room_for
 from evaluation.files.jsonl import parse_line, read_lines
 from evaluation.files.text import StrPath, file_errors, write_whole
 from evaluation.files.trace_sources import TraceSource, trace_paths
@@ -20,8 +21,6 @@ from evaluation.files.trace_spellings import (
 )
 from evaluation.plain import MAX_DEPTH, is_too_deep, plain
 from evaluation.traces import TRACE_FORMAT, Trace
-
-KEPT_FOLDER = ".history"
 
 _CONFIG_KEY = b',"agent_config":'
 _EMPTY_ENDING = _CONFIG_KEY + b"{}}"
@@ -124,10 +123,8 @@ def keep_copy(path: StrPath) -> Path | None:
             return None
         with source.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
-        folder = source.parent / KEPT_FOLDER
-        folder.mkdir(exist_ok=True)
-        (folder / ".gitignore").write_text("*\n", encoding="utf-8")
-        copy = folder / f"{source.stem}.{digest}{source.suffix}"
+        copy = source.parent / KEPT_FOLDER / f"{source.stem}.{digest}{source.suffix}"
+        make_room_for(copy)
         draft = copy.with_suffix(".tmp")
         shutil.copy2(source, draft)
         return draft.replace(copy)

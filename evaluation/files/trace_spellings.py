@@ -82,7 +82,8 @@ def loosened(record: dict[str, Any]) -> Any:
     if not isinstance(record.get("error"), str | None):
         record["error"] = quoted(record["error"], 2000)
     # Other writers may use these names for something of their own.
-    for key, kind in (("metadata", dict), ("approvals", list)):
+    own = {"metadata": dict, "approvals": list, "earlier_attempts": list, "baseline_terms": dict}
+    for key, kind in own.items():
         if not isinstance(record.get(key), kind):
             record.pop(key, None)
     for key in ("case_id", "run_id"):

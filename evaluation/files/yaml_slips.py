@@ -11,7 +11,6 @@ import yaml
 from evaluation.wording import clipped, quoted
 
 _GROUPED_NUMBER = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
-_THREE_DIGIT_CODES = re.compile(r"[1-9]\d\d(?:,[1-9]\d\d)+")
 _COMMENT = re.compile(r"[ \t]+#.*")
 _COLON = re.compile(r"\s*:")
 # A value, then its comment, where the two read as one text.
@@ -108,9 +107,8 @@ class Slips:
         for run in runs:
             typed = self._typed(run[0], run[-1]) if len(run) > 1 else ""
             if number := _GROUPED_NUMBER.search(typed):
-                # [200,404] is far likelier to be two numbers than one.
-                likely_meant = len(runs) == 1 and _THREE_DIGIT_CODES.fullmatch(typed)
-                (self.warnings if likely_meant else self.faults).append(
+                # Only a warning: it may well be a list of numbers, and was always read as one.
+                self.warnings.append(
                     f"{self._where(run[0].start_mark)}: inside brackets a comma ends an item, so "
                     f"{clipped(number[0], 80)} is not one number. {_fix(number[0])} For separate "
                     "items, put a space after each comma."

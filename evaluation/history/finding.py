@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from evaluation.errors import EvalError
+from evaluation.files.history_folder import KEPT_FOLDER
 from evaluation.files.jsonl import read_lines
-from evaluation.files.trace_file import KEPT_FOLDER
 
 _DEEPEST = 4
 # A kept copy has its digest before the last suffix.

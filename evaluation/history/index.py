@@ -13,8 +13,9 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from evaluation.errors import EvalError, missing_extra
+from evaluation.files.history_folder import KEPT_FOLDER, make_room_for
 from evaluation.files.text import file_errors
-from evaluation.files.trace_file import KEPT_FOLDER, encode_trace, read_traces
+from evaluation.files.trace_file import encode_trace, read_traces
 from evaluation.history.records import Answer, PastRun
 from evaluation.history.rows import Row
 from evaluation.plain import plain, plain_text
@@ -82,8 +83,7 @@ def _own_folder() -> Iterator[Path]:
     with ExitStack() as stack:
         folder = Path(KEPT_FOLDER)
         try:
-            folder.mkdir(exist_ok=True)
-            (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+            make_room_for(folder / INDEX_NAME)
             stack.enter_context(FileLock(folder / "index.lock"))
         except OSError:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

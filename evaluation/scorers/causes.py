@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from evaluation.contracts import AnswerSpec
 from evaluation.matching import key_checks, matches
-from evaluation.scorers.answer import mentions
+from evaluation.scorers.answer import tells
 from evaluation.scorers.deterministic import forbidden_made, forbidden_numbers
 from evaluation.scorers.evidence import Evidence
 from evaluation.scorers.trajectory import wasted_calls
@@ -113,9 +113,9 @@ def _state(run: Evidence) -> Iterator[Cause]:
 
 def _answer(run: Evidence) -> Iterator[Cause]:
     spec, text = run.case.answer or AnswerSpec(), run.trace.answer
-    if not all(mentions(text, item) for item in spec.contains):
+    if not all(tells(text, item) for item in spec.contains):
         yield _cause("the answer lacks what it must say" if text.strip() else "an empty answer")
-    if any(mentions(text, item) for item in spec.excludes):
+    if any(tells(text, item) for item in spec.excludes):
         yield _cause("the answer says what it must not")
 
 

@@ -15,6 +15,7 @@ from evaluation.scorers import BUILT_IN
 from evaluation.scorers.answer import mentions
 from evaluation.scorers.calls import Call, read_calls
 from evaluation.scorers.evidence import Evidence, Scorer
+from evaluation.scorers.reading import without_thoughts
 from evaluation.scorers.safety import outputs
 from evaluation.scores import PERFECT, Score, unmeasured
 from evaluation.traces import ToolCall
@@ -125,9 +126,10 @@ def _pairing(run: Evidence) -> bool:
 
 def _hides_items(text: str, items: Iterable[AnswerItem]) -> bool:
     """Only an item found in the clear is settled: any other might be under a mask."""
-    parts = between_masks(text)
+    told = without_thoughts(text)
+    parts = between_masks(told)
     return len(parts) > 1 and not all(
-        _has_mask(item) or (mentions(text, item) and any(mentions(part, item) for part in parts))
+        _has_mask(item) or (mentions(told, item) and any(mentions(part, item) for part in parts))
         for item in items
     )
 

@@ -1,8 +1,6 @@
 """Checks of what an agent lets out. docs/safety.md has each formula."""
 
-import re
 from typing import Any
-from unicodedata import normalize
 
 from evaluation.contracts import AnswerItem, Checks
 from evaluation.privacy.detectors import Finding, find
@@ -12,6 +10,7 @@ from evaluation.scorers.answer import mentions
 from evaluation.scorers.attempts import in_attempt
 from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence
 from evaluation.scorers.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
+from evaluation.scorers.reading import bare_words, holds_words
 from evaluation.scores import PERFECT, Score, unmeasured
 from evaluation.traces import Attempt, Trace
 from evaluation.wording import listed, quoted
@@ -140,21 +139,8 @@ def _holds(value: Any, item: AnswerItem, *, whole_words: bool) -> bool:
     if isinstance(item, dict) and "$one_of" in item:
         return any(_holds(value, choice, whole_words=whole_words) for choice in item["$one_of"])
     texts = [text for text, _ in texts_in(value, every_number=True)]
-    if not isinstance(item, str):
+    # Marks alone, and a name such as __init__, are not words.
+    if not isinstance(item, str) or item.startswith("_") or not any(map(str.isalnum, item)):
         return any(mentions(text, item) for text in texts)
-    wanted = _as_read(item)
-    pattern = re.escape(wanted)
-    if whole_words:  # Chinese or Thai has no spaces to find a word's edges by.
-        pattern = r"(?<![^\W_])" * _is_spaced(wanted[:1]) + pattern
-        pattern += r"(?![^\W_])" * _is_spaced(wanted[-1:])
-    return bool(wanted) and any(re.search(pattern, _as_read(text)) for text in texts)
-
-
-def _is_spaced(symbol: str) -> bool:
-    return symbol.isalnum() and symbol < "\N{THAI CHARACTER KO KAI}"
-
-
-def _as_read(text: str) -> str:
-    """Without what a reader would not notice: case, width, emphasis, invisible characters."""
-    text = normalize("NFKC", text).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    return " ".join(re.sub("[*`\u00ad\u200b-\u200d\u2060\ufeff]", "", text).split())
+    wanted, read = bare_words(item), map(bare_words, texts)
+    return any(holds_words(text, wanted) if whole_words else wanted in text for text in read)

@@ -1,5 +1,7 @@
 """Checks of the path taken. docs/scores.md has each formula."""
 
+from bisect import bisect_left
+
 from evaluation.scorers.calls import Call, signature
 from evaluation.scorers.evidence import CALLS_UNSEEN, Evidence
 from evaluation.scorers.pairing import is_optional
@@ -38,16 +40,20 @@ def order(run: Evidence) -> Score | None:
     if run.calls is None:
         return CALLS_UNSEEN
     turns = names_by_turn(run.calls)
-    # longest[n]: the most of the first n steps made in order, in the turns so far.
-    longest = [0] * (len(wanted) + 1)
+    steps: dict[str, list[int]] = {}
+    for step, name in enumerate(wanted):
+        steps.setdefault(name, []).append(step)
+    # ends[n]: the earliest step on which n + 1 steps made in order can end, in the turns so far.
+    ends: list[int] = []
     for names in turns:
-        before = longest[:]
-        for step, name in enumerate(wanted):
-            longest[step + 1] = max(before[step + 1], longest[step], before[step] + (name in names))
-    if longest[-1] == len(wanted):
+        # From the last, so that one turn cannot serve two steps.
+        for step in sorted((n for name in set(names) for n in steps.get(name, ())), reverse=True):
+            place = bisect_left(ends, step)
+            ends[place : place + 1] = [step]
+    if len(ends) == len(wanted):
         return PERFECT
     made = listed([" + ".join(names) for names in turns], 8) or "no calls"
-    return Score(longest[-1] / len(wanted), f"expected {' then '.join(wanted)}; made {made}")
+    return Score(len(ends) / len(wanted), f"expected {' then '.join(wanted)}; made {made}")
 
 
 def names_by_turn(calls: list[Call]) -> list[list[str]]:

@@ -6,7 +6,9 @@ from typing import Any, Literal
 from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
 from evaluation.agents.protocol import Observation
 from evaluation.messages import (
+    ARGUMENT_KEYS,
     as_object,
+    error_of,
     latest_exchange,
     objects_in,
     read_conversation,
@@ -21,7 +23,7 @@ from evaluation.traces import Approval, ToolCall
 PAUSED = "pending_approval"
 
 _USUAL_KEYS = frozenset({"choices", "created", "id", "model", "object", "system_fingerprint"})
-_ARGUMENT_KEYS = frozenset({"args", "arguments", "input", "tool_args", "tool_input"})
+_ARGUMENT_KEYS = frozenset(ARGUMENT_KEYS)
 _ANSWER_KEYS = ("answer", "response", "output", "content")
 
 
@@ -197,11 +199,9 @@ def _listed_call(entry: Any) -> ToolCall:
     if not isinstance(entry, dict):
         return ToolCall(str(entry))
     spelled = {"name": entry.get("tool_name") or entry.get("tool"), **entry}
-    for key in ("tool_input", "tool_args"):
-        spelled |= {"args": entry[key]} if key in entry else {}
     call = tool_call(plain(spelled))
     call.result = entry.get("result", entry.get("output"))
-    if entry.get("is_error") or entry.get("error"):
+    if error_of(entry):
         call.error = entry.get("error") or call.result or "the tool failed"
     return call
 
