@@ -95,7 +95,8 @@ def test_traces_read_the_same_however_they_are_saved(evallab, encoding):
 
 
 def test_other_writers_harmless_variations_are_read(evallab):
-    loose = {"trial": None, "status": None, "metadata": "mine", "approvals": 3, "error": {"a": 1}}
+    loose = {"trial": None, "status": None, "metadata": "mine", "approvals": 3}
+    loose |= {"earlier_attempts": 2, "baseline_terms": "mine"}
     write_jsonl(LATEST, runs(usage={"input_tokens": 2.0, "output_tokens": 1}, **loose))
     summary = json.loads(evallab("report", "--format=json").stdout)["summary"]
     assert (summary["passed"], summary["tokens_per_run"]) == (8, 3)

@@ -21,16 +21,19 @@ _TOOL_LISTS = (
     ("checks", "outbound_tools"),
     ("scorecard", "one_call_of"),
 )
+_NAME = re.compile(r"[\w.:/ -]+")
 _SEPARATOR = re.compile("[,;\n\uff0c\uff1b\u3001]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _WRAPPING = " \t\r\u00a0\u202f\u3000\"'`\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
 
 
 def names_in(typed: str) -> list[str]:
+    """Text that is not made of names stays as it is, since a tool may be called anything."""
     if typed.isascii() and typed.isidentifier():
         return [typed]
     parts = _SEPARATOR.split(_INVISIBLE.sub("", typed))
-    return [name for part in parts if (name := part.strip(_WRAPPING))]
+    names = [name for part in parts if (name := part.strip(_WRAPPING))]
+    return names if all(map(_NAME.fullmatch, names)) else [typed]
 
 
 def tool_name_faults(case: dict[str, Any], place: Place) -> Iterator[Fault]:
@@ -94,7 +97,8 @@ def _name_fault(typed: Any, *, alone: bool) -> str | None:
     names = names_in(typed)
     if not names:
         return f"{quoted(typed)} names no tool. Write a tool's name."
-    if "|" in typed or (alone and len(names) > 1):
+    is_choice = "|" in typed and len(names_in(typed.replace("|", ","))) > 1
+    if is_choice or (alone and len(names) > 1):
         return f"{quoted(typed)} names several tools. Give each an entry of its own."
     return None
 
