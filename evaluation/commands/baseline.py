@@ -52,7 +52,7 @@ def command(
     emit("\n".join(map(printable, lines)))
     if cut.changes:
         emit("\n" + render_changes(cut.changes, verbose=is_verbose()))
-    if cut.changes and cut.changes.verdict == "regression":
+    if suite and cut.changes and cut.changes.verdict == "regression":
         emit(
             "\nThis run is a regression against the old baseline, which CI may still read. If the "
             "fall is intended, run:\n"

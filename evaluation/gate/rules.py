@@ -40,7 +40,8 @@ def regressions(
         if moved.p_value is not None and moved.p_value <= rules.alpha
     }
     if significant:
-        yield f"Worse by more than noise (p = {comparison.p_value:.2g}): {_moves(significant)}."
+        least = min(moved.p_value or 0 for moved in significant.values())
+        yield f"Worse by more than noise (p = {least:.2g}): {_moves(significant)}."
     chance = comparison.collapse_p
     if chance is not None and chance <= rules.alpha and "pass_rate" not in significant:
         yield (

@@ -53,6 +53,8 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
     held = not failed and trace.status == "ok"
     unchecked = held and run.case.needs_a_judge and scores.keys() <= _ASKED_OF_EVERY_RUN
     made, wrong = _required_calls(run)
+    if wrong and ("required_calls" in unmeasured or _masks_arguments(run)):
+        made = wrong = 0
     scored = RunScore(
         case_id=run.case.id,
         trial=trace.trial,
@@ -88,6 +90,14 @@ def _required_calls(run: Evidence) -> tuple[int, int]:
             if pair.credit < 1 and (pair.call.args is None or pair.wrong()):
                 wrong |= 1 << number
     return made, wrong
+
+
+def _masks_arguments(run: Evidence) -> bool:
+    if run.trace.redaction is None:
+        return False
+    from evaluation.scorers.masked import doubted
+
+    return bool(doubted(run, ["required_calls"]))
 
 
 def _forbidden(run: Evidence) -> tuple[str, ...]:

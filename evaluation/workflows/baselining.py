@@ -57,6 +57,9 @@ def cut_baseline(
         with suppress(EvalError):
             if out.exists():
                 changes = build_report(checked, traces, out, scorers=scorers, accepted=accepted)
+                # It was judged without its bounds, or with no suite at all, which is no edit.
+                edits = changes.suite_changes if suite else []
+                changes.suite_changes = [edit for edit in edits if edit.kind != "rule"]
         replaced = keep_copy(out)
         write_whole(out, _lines(traces, suite, scorers))
     return Cut(run, changes, replaced)

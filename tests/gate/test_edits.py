@@ -8,7 +8,7 @@ import pytest
 
 from evaluation import apply_gate, load_suite, read_traces, score_traces
 from evaluation.privacy import redact_trace
-from tests.builders import as_trace, call, case, read_jsonl, trace, write_jsonl
+from tests.builders import as_trace, call, case, gated, read_jsonl, suite_of, trace, write_jsonl
 from tests.gate.shop import GUARDED, IDS, cases, runs
 
 REST = runs("look")
@@ -266,3 +266,19 @@ def test_the_api_gives_the_commands_verdict(guarded):
         json.loads(guarded.evallab("report", "--format=json", "--workers=2").stdout)["problems"]
         == report.problems
     )
+
+
+def test_masked_arguments_are_not_wrong_ones():
+    mail = call("mail", to="ann@example.com")
+    suite = suite_of(*(case(key, required_calls=[mail]) for key in IDS))
+    masked = [
+        msgspec.to_builtins(redact_trace(as_trace(trace(one.id, mail)), one)) for one in suite.cases
+    ]
+    assert gated(suite, masked, runs(mail)).verdict == "pass"
+
+
+def test_cutting_a_baseline_names_no_edit_that_was_not_made(project, evallab):
+    project.suite(*cases(), gate={"floors": {"pass_rate": 0.9}})
+    project.baseline(REST)
+    project.capture(REST)
+    assert "Edits" not in evallab("baseline").stdout

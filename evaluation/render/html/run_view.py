@@ -35,6 +35,7 @@ def run_view(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> View:
     return {
         "trial": str(scored.trial),
         "passed": scored.passed,
+        "unchecked": scored.unchecked,
         "status": trace.status,
         "error": shown(trace.error),
         "otherInput": shown(trace.input) if scored.input_changed else None,

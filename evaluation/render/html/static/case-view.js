@@ -63,9 +63,9 @@ function trialPicker(side, runs, chosen, draw) {
       "button",
       {
         type: "button",
-        class: `signed ${run.passed ? "good" : "bad"}`,
+        class: `signed ${outcomeOf(run)[1]}`,
         "aria-pressed": run === chosen[side],
-        "aria-label": `Trial ${run.trial}, ${run.passed ? "passed" : "failed"}`,
+        "aria-label": `Trial ${run.trial}, ${outcomeOf(run)[0]}`,
         click: () => choose(run),
       },
       `Trial ${run.trial}`,
@@ -154,7 +154,7 @@ function sideTitle(side, run) {
 }
 
 function sideHeader([side, run]) {
-  const outcome = run.passed ? badge("passed", "good") : badge("failed", "bad");
+  const outcome = badge(...outcomeOf(run));
   return el("th", {}, sideTitle(side, run), " ", outcome, el("small", {}, run.spent));
 }
 
@@ -238,4 +238,10 @@ function scoresTable(chosen) {
     el("thead", {}, el("tr", {}, titles.map((title) => el("th", {}, title)))),
     el("tbody", {}, rows),
   );
+}
+
+/** A run's outcome in a word, and its tone. */
+function outcomeOf(run) {
+  if (run.unchecked) return ["unchecked", "plain"];
+  return run.passed ? ["passed", "good"] : ["failed", "bad"];
 }
