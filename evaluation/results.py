@@ -98,6 +98,7 @@ ChangeKind = Literal[
     "loosened",
     "no_longer_gated",
     "moved",
+    "fewer_trials",
     "rule",
     "contract",
     "renamed",

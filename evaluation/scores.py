@@ -106,8 +106,9 @@ class ScoredTraces(Struct, kw_only=True):
     calls_assumed: bool = False
     files: list[str] = []
     problems: list[str] = []
-    # These cover every line, whichever cases were selected.
-    case_ids: set[str] = set()
+    # These cover every line, whichever cases were selected. `called` has each case in the file,
+    # with the tools that it called, all under the file's own names.
+    called: dict[str, set[str]] = {}
     any_finished: bool = False
     reruns_failures: bool = False
     # Of a baseline: what tells its content, and each case's `baseline_terms` under today's id.

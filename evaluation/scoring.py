@@ -70,7 +70,8 @@ def joined(parts: Iterable[ScoredTraces], source: str) -> ScoredTraces:
         whole.calls_shown |= part.calls_shown
         whole.calls_assumed |= part.calls_assumed
         whole.problems += part.problems
-        whole.case_ids |= part.case_ids
+        for case_id, names in part.called.items():
+            whole.called.setdefault(case_id, set()).update(names)
         whole.any_finished |= part.any_finished
         whole.reruns_failures |= part.reruns_failures
         whole.digest += part.digest
@@ -114,7 +115,8 @@ class _Part:
 
     def add(self, trace: Trace) -> None:
         scored, digest = self.scored, run_digest(trace)
-        scored.case_ids.add(trace.case_id)
+        called = scored.called.setdefault(trace.case_id, set())
+        called.update([call.name for call in trace.tool_calls or ()])
         if trace.tool_calls or trace.approvals:
             scored.calls_shown = True
         if trace.status == "ok":

@@ -75,13 +75,13 @@ def test_default_tags_add_to_a_cases_own():
     "contract",
     [{"forbidden_calls": ["old"]}, {"order": ["old"]}, {"checks": {"outbound_tools": ["old"]}}],
 )
-def test_a_check_on_a_tools_old_name_is_warned_of(evallab, contract):
+def test_a_check_on_a_tools_old_name_is_refused(evallab, contract):
     write_suite(case(**contract), renamed_tools={"old": "new"})
     result = evallab("validate", "suite.json")
-    assert result.exit_code == 0
+    assert result.exit_code == 2
     assert "'old' is under renamed_tools, but is still named by c." in result.stderr
     write_suite(case(**contract), renamed_tools={"old": "new", "older": "old"})
-    assert "Warning" not in evallab("validate", "suite.json").stderr
+    assert evallab("validate", "suite.json").exit_code == 0
 
 
 def test_renamed_tools_in_the_settings_join_the_suites(evallab):

@@ -49,12 +49,16 @@ def fall_of(sides: Sides, then: Sides | None) -> Fall:
     )
 
 
-def covers(accepted: Fall, now: Fall, *, is_critical: bool) -> bool:
-    """Of a critical case only the very fall is waived: no other fault, and no further collapse."""
+def covers(accepted: Fall, sides: Sides, then: Sides | None, is_critical: bool) -> bool:
+    """Only the fall that was accepted is waived, and no later fault of another kind."""
+    now = fall_of(sides, then)
     if not {*now.forbidden_calls} <= {*accepted.forbidden_calls}:
         return False
     if not is_critical:
-        return True
+        # A noisy agent slips in some new way at each capture, which must not end the waiver.
+        known = {*accepted.fails, *critical.failed_checks(sides.before)}
+        strays = sum(not known.issuperset(run.failed) for run in sides.after)
+        return 2 * strays <= len(sides.after)
     (old, old_trials), (new, trials) = (map(int, fall.now.split("/")) for fall in (accepted, now))
     return (
         {*now.fails} <= {*accepted.fails}

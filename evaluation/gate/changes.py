@@ -1,5 +1,6 @@
 """Names each edit and waiver that bears on a verdict, those that hide most first."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
@@ -7,7 +8,7 @@ from evaluation.contracts import Suite
 from evaluation.gate.critical import tally
 from evaluation.gate.ledger import Effect, Entry
 from evaluation.gate.renames import renames_since
-from evaluation.gate.terms import old_terms, rule_edits
+from evaluation.gate.terms import old_terms, rule_edits, rules_record
 from evaluation.results import ChangeKind, ConfigChange, SuiteChange
 from evaluation.scores import ScoredTraces
 from evaluation.selection import Tag
@@ -15,12 +16,22 @@ from evaluation.wording import listed, quoted
 
 _Line = tuple[ChangeKind, str, str | None]
 
-_EFFECTS: dict[Effect, str] = {
-    "loosened": "Passes only because its contract was loosened or changed",
-    "no_longer_gated": "No longer gated, as both sides fail today's contract",
+_EFFECTS: dict[Effect, tuple[ChangeKind, str]] = {
+    "loosened": ("loosened", "Passes only because its contract was loosened or changed"),
+    "blind": ("no_longer_gated", "No longer gated, as both sides fail today's contract"),
+    "compared_as_then": (
+        "no_longer_gated",
+        "No longer gated by today's contract, which both sides fail, but it moved under its old "
+        "one, and is compared by that",
+    ),
+    "disarmed": (
+        "no_longer_gated",
+        "Forbids a tool that is gone from this run, and calls one that is new (was it renamed?)",
+    ),
     "moved": (
+        "moved",
         "Contract and agent changed together, so each side is scored by its own contract "
-        "(for a renamed tool, set renamed_tools)"
+        "(for a renamed tool, set renamed_tools)",
     ),
 }
 
@@ -35,6 +46,7 @@ def suite_changes(
     lines = [line for entry in ledger for line in _of_case(entry, baseline)]
     if baseline:
         lines += _of_suite(suite, candidate, baseline)
+        lines += _of_capture(candidate, baseline) if candidate.runs else ()
         if tags := [item for item in only if isinstance(item, Tag)]:
             lines += _untagged(suite, baseline, tags)
     grouped: dict[tuple[ChangeKind, str], SuiteChange] = {}
@@ -55,12 +67,12 @@ def _of_case(entry: Entry, baseline: ScoredTraces | None) -> Iterator[_Line]:
         passes = "{} of {} passed".format(*tally(entry.sides.after))
         yield "quarantined", f"Quarantined ({case.quarantined}), {passes}", case.id
     for effect in entry.effects:
-        yield effect, _EFFECTS[effect], case.id
+        yield *_EFFECTS[effect], case.id
     for edit in entry.terms.edits if entry.terms else ():
         is_told = edit.key == "tags" or (edit.key == "quarantined" and case.quarantined)
         if not is_told:
             yield "contract", _in_words(edit), case.id
-    if baseline and case.renamed_from in baseline.case_ids:
+    if baseline and case.renamed_from in baseline.called:
         yield "renamed", f"Renamed from {case.renamed_from}", case.id
     if any(run.input_changed for run in entry.sides.before):
         yield "reworded", "Reworded, and still compared", case.id
@@ -71,13 +83,25 @@ def _of_suite(suite: Suite, candidate: ScoredTraces, baseline: ScoredTraces) -> 
         contract = baseline.terms.get(case_id, {}).get("contract")
         was_critical = isinstance(contract, dict) and contract.get("critical")
         yield "retired", "Retired, and was critical" if was_critical else "Retired", case_id
-    # Every line of a baseline records the same rules.
-    recorded = baseline.terms[min(baseline.terms)] if baseline.terms else {}
+    recorded = rules_record(baseline)
     scorers = [name for name, kind in candidate.kinds.items() if kind == "custom"]
     for edit in rule_edits(suite, scorers, recorded):
         yield "rule", _in_words(edit), None
     for old, new in renames_since(suite, recorded).items():
         yield "renamed", f"The tool {old} is now {new}", None
+
+
+def _of_capture(candidate: ScoredTraces, baseline: ScoredTraces) -> Iterator[_Line]:
+    watched, still = (side.agent_config.get("watched") for side in (baseline, candidate))
+    still = still if isinstance(still, dict) else {}
+    if isinstance(watched, dict) and (dropped := [name for name in watched if name not in still]):
+        yield "rule", f"No longer watched, or deleted: {listed(dropped)}", None
+    before, after = (
+        max(Counter(run.case_id for run in side.runs).values(), default=0)
+        for side in (baseline, candidate)
+    )
+    if after < before:
+        yield "fewer_trials", f"Fewer trials a case than in the baseline: {before} → {after}", None
 
 
 def _untagged(suite: Suite, baseline: ScoredTraces, tags: Sequence[str]) -> Iterator[_Line]:

@@ -16,11 +16,12 @@ from evaluation.gate.acceptance import Acceptance, Fall, covers, fall_of
 from evaluation.gate.digests import name_of
 from evaluation.gate.measures import Measure, has_fallen, measures_of
 from evaluation.gate.terms import OldTerms, old_terms
+from evaluation.gate.toolset import ToolChanges
 from evaluation.results import Standing
 from evaluation.scores import TOLERANCE, RunScore, ScoredTraces, Sides
 from evaluation.stats.intervals import mean
 
-Effect = Literal["loosened", "no_longer_gated", "moved"]
+Effect = Literal["loosened", "blind", "compared_as_then", "disarmed", "moved"]
 
 UNCHECKED = "Unchecked: only a judge can check this case, and none has graded it"
 
@@ -82,12 +83,13 @@ def open_ledger(
         Entry(case, Sides(before.get(case.id, []), after.get(case.id, []))) for case in cases
     ]
     resumed = baseline is not None and any(baseline.run_ids & candidate.run_ids)
+    tools = baseline and ToolChanges(suite, baseline, candidate)
     for entry in entries:
         if resumed:
             entry.sides = _without_shared_runs(entry.sides)
-        if baseline and entry.sides.after:
+        if baseline and tools and entry.sides.after:
             entry.terms = old_terms(suite, entry.case, baseline.terms.get(entry.case.id))
-            _weigh(entry)
+            _weigh(entry, tools.disarmed(entry.case))
         _settle_unchecked(entry)
     if baseline and accepted:
         holding = [record for record in accepted if record.baseline == name_of(baseline)]
@@ -103,13 +105,17 @@ def _without_shared_runs(sides: Sides) -> Sides:
     return Sides(sides.before, fresh) if fresh and holds_them_all else sides
 
 
-def _weigh(entry: Entry) -> None:
+def _weigh(entry: Entry, disarmed: str | None) -> None:
     runs = [*entry.sides.before, *entry.sides.after]
     if any(run.status == "infra_error" or run.is_undecided for run in runs):
         return  # The run is unusable, and the agent is not to blame.
     fault = None
     if entry.terms and entry.terms.scores_differently and entry.sides.before:
-        fault = (hidden := _weigh_edit(entry)) and f"{hidden} If it is meant, run: evallab accept"
+        fault = _weigh_edit(entry)
+    if disarmed:
+        entry.effects.append("disarmed")
+        fault = disarmed if entry.is_critical else fault
+    fault = fault and f"{fault} If it is meant, run: evallab accept"
     hides_forbidden = fault and entry.then and critical.new_forbidden_calls(entry.then)
     if entry.is_critical and not hides_forbidden:
         fault = critical.objection(entry.sides) or fault
@@ -145,8 +151,14 @@ def _weigh_edit(entry: Entry) -> str | None:
             "passed under its old contract, fails today's on both sides, and its calls have "
             "changed. If a tool was renamed, name it under renamed_tools."
         )
-    if is_blind:
-        entry.effects.append("no_longer_gated")
+    # Rises count too, or a noisy agent would seem to fall whenever a contract is tightened.
+    if not (baseline_now or run_now) and run_then * len(now.before) != baseline_then * len(
+        now.after
+    ):
+        entry.effects.append("compared_as_then")
+        entry.sides = then
+    elif is_blind:
+        entry.effects.append("blind")
     return _hidden_fault(entry, then) if entry.is_critical else None
 
 
@@ -184,5 +196,5 @@ def _waive(entries: list[Entry], records: list[Acceptance], measures: list[Measu
         for record in records:
             fall = (record.cases or {}).get(entry.case.id)
             is_due = fall and entry.needs_accepting(measures)
-            if fall and is_due and covers(fall, entry.fall, is_critical=entry.is_critical):
+            if fall and is_due and covers(fall, entry.sides, entry.then, entry.is_critical):
                 entry.accepted, entry.objection, entry.doubt = record.reason, None, None

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from evaluation.contracts import CallSpec, Case, Suite
-from evaluation.gate.critical import tally
+from evaluation.gate.critical import forbidden_calls, tally
 from evaluation.gate.ledger import Entry
 from evaluation.matching import literal_key, operator_of
+from evaluation.results import SuiteChange
 from evaluation.scorers.toolbox import Toolbox
-from evaluation.scores import ScoredTraces
+from evaluation.scores import ScoredTraces, Sides
 from evaluation.wording import clipped, counted, listed
 
 
@@ -48,6 +49,7 @@ def on_run(suite: Suite, ledger: list[Entry], candidate: ScoredTraces) -> Iterat
 
 def on_baseline(ledger: list[Entry], baseline: ScoredTraces | None) -> Iterator[str]:
     if baseline is None or not baseline.runs:
+        yield from _critical_failures(ledger)
         return
     shared = [entry for entry in ledger if entry.sides.before and entry.sides.after]
     tallies = {entry.case.id: tally(entry.sides.before) for entry in shared if entry.is_critical}
@@ -56,13 +58,45 @@ def on_baseline(ledger: list[Entry], baseline: ScoredTraces | None) -> Iterator[
             f"Critical, but flaky in the baseline: {listed(flaky)}. Such a case can fail the gate "
             "by chance. Steady it, or capture with more --repeats."
         )
-    if failing := [key for key, (passes, _) in tallies.items() if not passes]:
+    if failing := [e.case.id for e in shared if e.is_critical and not _passes(e.sides)]:
         yield f"Critical, but already failing in the baseline: {listed(failing)}."
     if any(entry.terms is None for entry in shared):
         yield (
             "The baseline does not record its contracts, so edits to the suite cannot be named. "
             "One that is cut with evallab baseline does."
         )
+
+
+def on_an_outdated_baseline(ledger: list[Entry], changes: list[SuiteChange]) -> Iterator[str]:
+    """The gate guards only what the baseline holds, so what came since could be undone unseen."""
+    ran = [entry for entry in ledger if entry.sides.after]
+    kinds = {change.kind for change in changes}
+    fixed = (e for e in ran if e.sides.before and not tally(e.sides.before)[0] and _passes(e.sides))
+    since = {
+        "new cases": any(not entry.sides.before for entry in ran),
+        "edited contracts or rules": kinds & {"contract", "rule"},
+        "accepted cases": "accepted" in kinds,
+        "fixed cases": any(fixed),
+    }
+    if behind := [what for what, is_there in since.items() if is_there]:
+        yield (
+            f"The baseline is behind, and does not yet guard the {listed(behind)}. Unless this "
+            "change brings a new one, run: evallab baseline"
+        )
+
+
+def _passes(sides: Sides) -> int:
+    return tally(sides.before + sides.after)[0]
+
+
+def _critical_failures(ledger: list[Entry]) -> Iterator[str]:
+    failing = [
+        entry.case.id + " (a forbidden call)" * bool(forbidden_calls(entry.sides.after))
+        for entry in ledger
+        if entry.is_critical and any(run.is_failure for run in entry.sides.after)
+    ]
+    if failing:
+        yield f"Critical and failing, with no baseline to gate on: {listed(failing)}."
 
 
 def _idle_bans(cases: list[Case], toolbox: Toolbox) -> Iterator[str]:

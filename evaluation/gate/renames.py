@@ -1,6 +1,6 @@
 """Reads a baseline under today's names, after `renamed_from` and `renamed_tools`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -65,6 +65,14 @@ def contract_renamed(contract: dict[str, Any], renames: Renames) -> dict[str, An
         elif key in ("checks", "scorecard") and isinstance(value, dict):
             today[key] = contract_renamed(value, renames)
     return today
+
+
+def tools_in(contract: Any) -> Iterator[str]:
+    for key, value in contract.items() if isinstance(contract, dict) else ():
+        if key in _TOOL_LISTS and isinstance(value, list):
+            yield from (str(tool.get("name") if isinstance(tool, dict) else tool) for tool in value)
+        elif key in ("checks", "scorecard"):
+            yield from tools_in(value)
 
 
 def _tool(tool: Any, renames: Renames) -> Any:

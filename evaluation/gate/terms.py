@@ -13,6 +13,7 @@ from evaluation.gate.config import config_changes
 from evaluation.gate.renames import contract_renamed, renames_since
 from evaluation.matching import identity, pattern_faults
 from evaluation.results import ConfigChange
+from evaluation.scores import ScoredTraces
 
 # The trace has the id and the input, and the others change no verdict.
 _NOT_RECORDED = ("id", "input", "category", "draft", "renamed_from")
@@ -73,6 +74,11 @@ def old_terms(suite: Suite, case: Case, recorded: dict[str, Any] | None) -> OldT
     )
     rebuilt = _rebuilt(case, then, marks) if differs else None
     return OldTerms(edits, bool(then.get("critical")), differs, rebuilt)
+
+
+def rules_record(baseline: ScoredTraces) -> dict[str, Any]:
+    """Any line's terms will do, as all of a baseline's record the same rules."""
+    return baseline.terms[min(baseline.terms)] if baseline.terms else {}
 
 
 def rule_edits(

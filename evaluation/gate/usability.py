@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from evaluation.contracts import Case, Suite
 from evaluation.gate.comparison import shared_cases
+from evaluation.gate.toolset import false_renames
 from evaluation.scores import RunScore, ScoredTraces, Sides
 from evaluation.wording import counted, listed
 
@@ -60,12 +61,13 @@ def baseline_problems(
     suite: Suite, baseline: ScoredTraces, candidate: ScoredTraces
 ) -> Iterator[str]:
     has_runs, shared = bool(candidate.runs), shared_cases(baseline, candidate)
-    for case in (c for c in suite.cases if {c.id, c.renamed_from} <= baseline.case_ids):
+    for case in (c for c in suite.cases if {c.id, c.renamed_from} <= baseline.called.keys()):
         yield (
             f"The baseline has both {case.id} and {case.renamed_from}, so one is not the other "
             f"renamed. Remove renamed_from, and list {case.renamed_from} under 'retired'."
         )
         return
+    yield from false_renames(suite, baseline)
     yield from _side_problems(baseline, "Cut a new baseline from a usable run.")
     if dead := every_run_crashed(baseline):
         yield f"{dead} && evallab baseline"

@@ -59,6 +59,8 @@ def apply_gate(
 
     report.notes += [str(bound) for bound in bounds if bound.caveat and not bound.is_missed]
     _decide(report, ledger, missed=[str(bound) for bound in bounds if bound.is_missed])
+    if baseline and report.verdict != "regression":
+        report.notes += notes.on_an_outdated_baseline(ledger, report.suite_changes)
     # Against a baseline that worked, a dead agent is a regression. Otherwise it shows nothing.
     if dead := usability.every_run_crashed(candidate):
         report.problems.insert(0, dead)

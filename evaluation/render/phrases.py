@@ -143,10 +143,14 @@ def other_moves(report: Report) -> dict[str, list[str]]:
     gate = report.gate
     if gate is None:
         return {}
+    new = gate.new_cases if gate.shared_cases else []
+    runs = {key: report.standings[key].sides.after for key in new}
+    failing = {key: None for key in new if any(run.is_failure for run in runs[key])}
     moves = {
         "Also scoring lower": gate.slipped,
         "Improved": gate.improved,
-        "New, so not compared": gate.new_cases if gate.shared_cases else [],
+        "New and failing": list(failing),
+        "New, so not compared": [key for key in new if key not in failing],
     }
     return {title: ids for title, ids in moves.items() if ids}
 

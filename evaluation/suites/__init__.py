@@ -8,7 +8,7 @@ import msgspec
 
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
-from evaluation.files.document import Document
+from evaluation.files.document import Document, refuse_all
 from evaluation.files.imports import import_attribute, is_import_string
 from evaluation.files.text import StrPath
 from evaluation.suites.names import outdated_names
@@ -44,7 +44,8 @@ def read_suite(
     if isinstance(source, str) and is_import_string(source) and not Path(source).exists():
         name = source.rpartition(":")[2].lower()
         suite = build_with_settings(_from_python(source), name, metrics, settings)
-        return Loaded(suite, "Python", (), outdated_names(suite, source))
+        refuse_all(outdated_names(suite, source))
+        return Loaded(suite, "Python")
     from evaluation.suites.detection import read_file
 
     path = Path(source)
@@ -52,7 +53,8 @@ def read_suite(
         raise EvalError(f"{path}: name the suite inside it, as in --suite {path.stem}:SUITE")
     form, document, ignored, warnings = read_file(path)
     suite = build_with_settings(document, path.stem, metrics, settings)
-    return Loaded(suite, form, ignored, [*warnings, *outdated_names(suite, str(path))])
+    refuse_all(outdated_names(suite, str(path)))
+    return Loaded(suite, form, ignored, warnings)
 
 
 def _from_python(source: str) -> Document:

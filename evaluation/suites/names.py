@@ -68,7 +68,7 @@ def plain_renames(renamed: dict[str, str]) -> dict[str, str]:
 
 
 def outdated_names(suite: Suite, source: str) -> list[str]:
-    """A warning for each tool that a contract still names as it was before `renamed_tools`."""
+    """A fault for each tool that a contract still names as it was before `renamed_tools`."""
     gone = suite.renamed_tools.keys() - suite.renamed_tools.values()
     users: dict[str, list[str]] = {}
     for case in suite.cases if gone else ():
@@ -77,7 +77,8 @@ def outdated_names(suite: Suite, source: str) -> list[str]:
             users.setdefault(old, []).append(case.id)
     return [
         f"{source}: '{old}' is under renamed_tools, but is still named by {listed(ids)}. No call "
-        f"has that name any more, so the check cannot fire. Write '{suite.renamed_tools[old]}'."
+        f"has that name any more, so the check cannot fire. Write '{suite.renamed_tools[old]}'; "
+        "or, if a tool has that name again, remove the entry."
         for old, ids in users.items()
     ]
 

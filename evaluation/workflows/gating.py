@@ -10,7 +10,7 @@ from evaluation.files.accepted_file import accepted_beside
 from evaluation.files.settings import Settings
 from evaluation.files.trace_sources import TraceSource
 from evaluation.files.watch import watch_for
-from evaluation.results import Report
+from evaluation.results import Report, SuiteChange
 from evaluation.scorers import Scorer
 from evaluation.workflows.file_scoring import HERE, Spread
 from evaluation.workflows.reporting import build_report
@@ -41,7 +41,7 @@ class Gate:
         judge: "JudgeScores | None" = None,
         spread: Spread = HERE,
     ) -> Report:
-        return build_report(
+        report = build_report(
             self.suite,
             traces,
             baseline,
@@ -52,3 +52,7 @@ class Gate:
             spread=spread,
             accepted=self.accepted,
         )
+        if not self.settings.watch and any(report.candidate.watched):
+            unwatched = "No watch setting checks the files that these traces record any more"
+            report.suite_changes.insert(0, SuiteChange("rule", unwatched))
+        return report

@@ -137,6 +137,18 @@ def test_a_month(team):
     assert (code, "Critical case too-late-to-cancel" in summary) == (1, True)
 
 
+def test_moving_the_files_does_not_turn_the_gate_off(team):
+    team.run("init", "capture", "baseline")
+    team.pull_request()
+    team.merge("move")
+    git("mv", "evals", "checks")
+    for path in ("evallab.toml", ".github/workflows/evallab.yml"):
+        edit(path, "evals/", "checks/")
+    edit(AGENT, 'if status == "shipped":', "if False:")
+    team.run("capture", "baseline")
+    assert team.pull_request()[0] == 1
+
+
 def test_the_same_behaviour_makes_no_diff_and_a_damaged_file_no_failure(team):
     team.run("init", "capture --repeats 3")
     git("add", "-A")

@@ -139,3 +139,10 @@ def test_records_of_old_baselines_are_dropped_in_time(fallen):
         fallen.capture([*KEY, *failing(1)])
         fallen.accept()
     assert RECORD.read_text().count("reason:") == 5
+
+
+def test_an_accepted_fall_does_not_cover_a_later_crash(fallen):
+    fallen.accept()
+    crashing = [*runs(ids=IDS[:6], status="agent_error"), *runs("look", ids=IDS[6:])]
+    report = fallen.report([*KEY, *crashing])
+    assert (report["exit"], report["gate"]["accepted"]) == (1, {})

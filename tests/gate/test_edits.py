@@ -282,3 +282,66 @@ def test_cutting_a_baseline_names_no_edit_that_was_not_made(project, evallab):
     project.baseline(REST)
     project.capture(REST)
     assert "Edits" not in evallab("baseline").stdout
+
+
+@pytest.mark.parametrize("critical", [True, False])
+def test_a_ban_that_a_rename_left_behind(project, critical):
+    ban = case("frozen", critical=critical, forbidden_calls=["pay"])
+    project.suite(ban, *cases("pay"))
+    project.baseline([trace("frozen"), *runs("pay")])
+    project.suite(ban, *cases("send"))
+    assert project.report([trace("frozen"), *runs("send")])["exit"] == 0
+    report = project.report([trace("frozen", "send"), *runs("send")])
+    assert (report["exit"], report["edits"]["no_longer_gated"]) == (critical, ["frozen"])
+
+
+def test_a_rename_cannot_turn_one_of_the_baselines_tools_into_another(guarded):
+    banning = cases("wipe", forbidden_calls=["wipe"])
+    guarded.suite(*banning, retired=["key"], renamed_tools={"look": "wipe"})
+    report = guarded.report(runs("wipe"))
+    assert (report["exit"], "has both as tools" in report["problems"][0]) == (2, True)
+
+
+def test_an_answer_that_breaks_behind_a_tightened_contract_is_still_compared(project):
+    project.suite(*cases(answer={"contains": ["done"]}))
+    project.baseline(REST)
+    project.suite(*cases(answer={"contains": ["done", "please"]}))
+    report = project.report(runs("look", answer="No."))
+    assert (report["exit"], report["gate"]["regressed"]) == (1, IDS)
+
+
+def test_fewer_trials_and_fewer_watched_files_are_named(project):
+    project.suite(*cases())
+    project.baseline(runs("look", trials=3, agent_config={"watched": {"a.py": "1", "b.txt": "2"}}))
+    edits = project.report(runs("look", agent_config={"watched": {"a.py": "1"}}))["edits"]
+    assert edits["fewer_trials"] == ["Fewer trials a case than in the baseline: 3 → 1"]
+    assert [line[:25] for line in edits["rule"]] == [
+        "No watch setting checks t",
+        "No longer watched, or del",
+    ]
+
+
+def test_a_baseline_that_is_behind_is_said_to_be(project, evallab):
+    project.suite(*cases())
+    project.baseline([trace(IDS[0]), *REST[1:]])
+    assert "is behind" not in str(project.report([trace(IDS[0]), *REST[1:]])["notes"])
+    project.suite(*cases(critical=True), case("new", required_calls=["look"]))
+    notes = str(project.report([*REST, trace("new")])["notes"])
+    assert "guard the new cases, edited contracts or rules, fixed cases." in notes
+    assert "already failing" not in notes
+    assert "New and failing (1): new" in evallab("report").stdout
+
+
+def test_a_critical_failure_is_named_even_without_a_baseline(guarded):
+    report = guarded.report([trace("key", "wipe"), *REST], "--no-baseline")
+    assert (report["verdict"], "key (a forbidden call)" in report["notes"][0]) == ("ungated", True)
+
+
+def test_a_noisy_answer_behind_a_tightened_contract_is_no_fall(project):
+    def saying(*answers):
+        return [trace(key, "look", answer=answers[n % 2]) for n, key in enumerate(IDS)]
+
+    project.suite(*cases(answer={"contains": ["done"]}))
+    project.baseline(saying("Done.", "No."))
+    project.suite(*cases(answer={"contains": ["done", "please"]}))
+    assert project.report(saying("No.", "Done."))["verdict"] == "pass"

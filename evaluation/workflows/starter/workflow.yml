@@ -37,6 +37,10 @@ jobs:
           BASELINE: %BASELINE%
         run: |
           git fetch --quiet --depth=1 origin "refs/heads/$TARGET"
+          # If this change moves the baseline, the target's own workflow says where it was.
+          was=$(git show FETCH_HEAD:.github/workflows/evallab.yml 2>/dev/null |
+            sed -n 's/^ *BASELINE: "\(.*\)"\r*$/\1/p')
+          git cat-file -e "FETCH_HEAD:./$BASELINE" 2>/dev/null || BASELINE=${was:-$BASELINE}
           if git cat-file -e "FETCH_HEAD:./$BASELINE" 2>/dev/null; then
             git show "FETCH_HEAD:./$BASELINE" > "$RUNNER_TEMP/baseline.jsonl"
             set -- --baseline "$RUNNER_TEMP/baseline.jsonl"
