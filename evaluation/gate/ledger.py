@@ -136,30 +136,32 @@ def _weigh_edit(entry: Entry) -> str | None:
         unsure = entry.is_critical and calls_changed
         return "has another contract, and could not be scored by the old one." if unsure else None
     entry.then = then
-    passes = [critical.tally(runs)[0] for runs in (*then, *now)]
-    baseline_then, run_then, baseline_now, run_now = passes
+    baseline_then, run_then, baseline_now, run_now = map(_share_held, (*then, *now))
+    fails_both = not (baseline_now or run_now)
+    is_unexplained = fails_both and baseline_then and calls_changed and not entry.case.quarantined
     if run_now > run_then:
         entry.effects.append("loosened")
-    if not run_then and _has_moved(then, now):
+    # Rises count too, or a noisy agent would seem to fall whenever a contract is tightened.
+    if fails_both and run_then != baseline_then and not is_unexplained:
+        entry.effects.append("compared_as_then")
+        entry.sides = then
+    elif not run_then and _has_moved(then, now):
         entry.effects.append("moved")
         # The two contracts list other calls, so those cannot be set against each other.
         own = [replace(run, calls_made=0, calls_wrong=0) for run in then.before]
         entry.sides = Sides(own, now.after)
-    is_blind = baseline_then and not baseline_now and not run_now
-    if is_blind and calls_changed and not entry.case.quarantined:
+    elif fails_both and baseline_then and not is_unexplained:
+        entry.effects.append("blind")
+    if is_unexplained:
         return (
             "passed under its old contract, fails today's on both sides, and its calls have "
             "changed. If a tool was renamed, name it under renamed_tools."
         )
-    # Rises count too, or a noisy agent would seem to fall whenever a contract is tightened.
-    if not (baseline_now or run_now) and run_then * len(now.before) != baseline_then * len(
-        now.after
-    ):
-        entry.effects.append("compared_as_then")
-        entry.sides = then
-    elif is_blind:
-        entry.effects.append("blind")
     return _hidden_fault(entry, then) if entry.is_critical else None
+
+
+def _share_held(runs: list[RunScore]) -> float:
+    return critical.tally(runs)[0] / len(runs)
 
 
 def _has_moved(then: Sides, now: Sides) -> bool:
