@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
 from evaluation.gate.digests import BaselineDigests, calls_digest, run_digest
-from evaluation.gate.renames import TodaysNames
+from evaluation.gate.renames import TodaysNames, with_tools_renamed
 from evaluation.gate.terms import OldTerms, old_terms
 from evaluation.scorers import BUILT_IN, Evidence, Scorer
 from evaluation.scorers.custom import CustomScorer, custom_scorer
@@ -162,12 +162,20 @@ class _Part:
     def _score_as_then(self, terms: OldTerms, trace: Trace, now: RunScore) -> RunScore | None:
         if terms.suite is None:
             return None
+        renames = self.suite.renamed_tools
+        # A rename must not free a forbidden call that is still made under the old name.
+        if gone := {old: new for old, new in renames.items() if old not in renames.values()}:
+            trace = with_tools_renamed(trace, gone)
         pairing = Pairing(terms.suite.cases[0])
         then = _within_limits(trace, self.toolbox, pairing, terms.suite, self.table_then)
-        for name in (name for name in now.scores if self.scored.kinds[name] == "judge"):
-            then.scores = then.scores | {name: now.scores[name]}
-            then.failed += (name,) * (name in now.failed)
-            then.unchecked, then.passed = False, not then.failed and then.status == "ok"
+        for judge in self.table:
+            if judge.kind == "judge" and (value := now.scores.get(judge.name)) is not None:
+                then.scores = then.scores | {judge.name: value}
+                then.reasons = now.reasons | then.reasons
+                missed = value < terms.suite.thresholds.get(judge.name, 1) and not judge.advisory
+                then.failed += (judge.name,) * missed
+                then.unchecked &= now.unchecked and not missed
+                then.passed = not (then.failed or then.unchecked) and then.status == "ok"
         return then
 
 

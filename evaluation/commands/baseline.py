@@ -8,6 +8,7 @@ import click
 from evaluation.commands import options
 from evaluation.commands.agent_options import named_agent_option
 from evaluation.commands.base import Command, emit, is_verbose, refuse_to_overwrite
+from evaluation.errors import EvalError
 from evaluation.files.accepted_file import accepted_beside
 from evaluation.files.named_agents import DEFAULT_BASELINE, kept_baseline, settings_for
 from evaluation.files.settings import load_settings
@@ -33,6 +34,10 @@ def command(
     project = load_settings()
     settings, kept = settings_for(project, agent_name), kept_baseline(project, agent_name)
     traces, out = trace_paths(files or settings.traces), out or kept
+    if not out.exists() and trace_paths(out) != [out]:
+        raise EvalError(
+            f"{out} names several files, and a baseline is cut as one. Give --out FILE."
+        )
     source = suite_source or settings.suite
     refuse_to_overwrite(out, [*traces, source])
     scorers = options.chosen_scorers(settings)

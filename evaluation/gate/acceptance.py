@@ -19,6 +19,8 @@ class Fall(Spec, frozen=True, kw_only=True):
     fails: list[Name] = []
     fails_old_contract: list[Name] = []
     forbidden_calls: list[Name] = []
+    # Only for a critical case, whose waiver is that exact.
+    faults: list[Name] = []
 
 
 class Acceptance(Spec, frozen=True):
@@ -37,10 +39,12 @@ class Acceptances(Spec, frozen=True):
     accepted: list[Acceptance] | None
 
 
-def fall_of(sides: Sides, then: Sides | None) -> Fall:
+def fall_of(sides: Sides, then: Sides | None, is_critical: bool) -> Fall:
     """`then` holds the same runs under the baseline's contract, if that was another."""
     views = [sides, then] if then else [sides]
+    faults = {cause.signature for view in views for run in view.after for cause in run.causes}
     return Fall(
+        faults=sorted(faults) if is_critical else [],
         was=_passes(sides.before) if sides.before else None,
         now=_passes(sides.after),
         fails=critical.failed_checks(sides.after),
@@ -51,7 +55,7 @@ def fall_of(sides: Sides, then: Sides | None) -> Fall:
 
 def covers(accepted: Fall, sides: Sides, then: Sides | None, is_critical: bool) -> bool:
     """Only the fall that was accepted is waived, and no later fault of another kind."""
-    now = fall_of(sides, then)
+    now = fall_of(sides, then, is_critical)
     if not {*now.forbidden_calls} <= {*accepted.forbidden_calls}:
         return False
     if not is_critical:
@@ -62,6 +66,7 @@ def covers(accepted: Fall, sides: Sides, then: Sides | None, is_critical: bool) 
     (old, old_trials), (new, trials) = (map(int, fall.now.split("/")) for fall in (accepted, now))
     return (
         {*now.fails} <= {*accepted.fails}
+        and {*now.faults} <= {*accepted.faults}
         and {*now.fails_old_contract} <= {*accepted.fails_old_contract}
         and not critical.has_collapsed(old, old_trials, new, trials)
     )

@@ -23,7 +23,7 @@ from evaluation.stats.intervals import mean
 
 Effect = Literal["loosened", "blind", "compared_as_then", "disarmed", "moved"]
 
-UNCHECKED = "Unchecked: only a judge can check this case, and none has graded it"
+UNCHECKED = "Unchecked: only a judge can check this case, and the gate lacks its verdicts"
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Entry:
 
     @property
     def fall(self) -> Fall:
-        return fall_of(self.sides, self.then)
+        return fall_of(self.sides, self.then, self.is_critical)
 
     @property
     def standing(self) -> Standing:
@@ -83,6 +83,8 @@ def open_ledger(
         Entry(case, Sides(before.get(case.id, []), after.get(case.id, []))) for case in cases
     ]
     resumed = baseline is not None and any(baseline.run_ids & candidate.run_ids)
+    judged = {name for name, kind in candidate.kinds.items() if kind == "judge"}
+    one_sided = judged.difference(baseline.kinds if baseline else ())
     tools = baseline and ToolChanges(suite, baseline, candidate)
     for entry in entries:
         if resumed:
@@ -90,7 +92,7 @@ def open_ledger(
         if baseline and tools and entry.sides.after:
             entry.terms = old_terms(suite, entry.case, baseline.terms.get(entry.case.id))
             _weigh(entry, tools.disarmed(entry.case))
-        _settle_unchecked(entry)
+        _settle_unchecked(entry, one_sided)
     if baseline and accepted:
         holding = [record for record in accepted if record.baseline == name_of(baseline)]
         _waive(entries, holding, measures_of(candidate, suite.gate.also_test))
@@ -130,12 +132,12 @@ def _weigh_edit(entry: Entry) -> str | None:
     """Works out what an edited contract hides, and gives the fault if that needs accepting."""
     now = entry.sides
     then = Sides(*([run.then for run in runs if run.then] for runs in now))
+    if len(then.before) + len(then.after) < len(now.before) + len(now.after):
+        unsure = "has another contract, and could not be scored by the old one."
+        return unsure if entry.is_critical else None
+    entry.then = then
     known = {run.calls_digest for run in now.before}
     calls_changed = any(run.calls_digest not in known for run in now.after)
-    if len(then.before) + len(then.after) < len(now.before) + len(now.after):
-        unsure = entry.is_critical and calls_changed
-        return "has another contract, and could not be scored by the old one." if unsure else None
-    entry.then = then
     baseline_then, run_then, baseline_now, run_now = map(_share_held, (*then, *now))
     fails_both = not (baseline_now or run_now)
     is_unexplained = fails_both and baseline_then and calls_changed and not entry.case.quarantined
@@ -182,11 +184,12 @@ def _hidden_fault(entry: Entry, then: Sides) -> str | None:
     return fault and f"was given another contract. Under the old one, it {fault}"
 
 
-def _settle_unchecked(entry: Entry) -> None:
+def _settle_unchecked(entry: Entry, one_sided: set[str]) -> None:
+    """`one_sided` names the labels that only the run has verdicts for."""
     runs = [*entry.sides.before, *entry.sides.after]
     if not any(run.unchecked for run in runs):
         return
-    entry.is_unchecked = not any(run.is_failure for run in runs)
+    entry.is_unchecked = all(run.status == "ok" and one_sided >= {*run.failed} for run in runs)
     if not entry.is_unchecked and entry.sides.before:
         # A crash needs no judge. Beside one, the runs that held count alike on both sides.
         held = ([replace(r, passed=not r.is_failure) for r in runs] for runs in entry.sides)

@@ -9,7 +9,7 @@ from evaluation.gate.ledger import Entry
 from evaluation.matching import literal_key, operator_of
 from evaluation.results import SuiteChange
 from evaluation.scorers.toolbox import Toolbox
-from evaluation.scores import ScoredTraces, Sides
+from evaluation.scores import RunScore, ScoredTraces, Sides
 from evaluation.wording import clipped, counted, listed
 
 
@@ -31,7 +31,7 @@ def on_run(suite: Suite, ledger: list[Entry], candidate: ScoredTraces) -> Iterat
         yield (
             f"Unchecked, and left out of the pass rate, as only a judge can check them "
             f"({len(unchecked)}): {listed(sorted(unchecked))}. Run evallab judge, then add "
-            "--judgements."
+            "--judgements, with --baseline-judgements if there is a baseline."
         )
     yield from _idle_bans(cases, Toolbox(candidate.agent_config))
     without = [run for run in candidate.runs if "outcome" not in run.scores]
@@ -47,7 +47,9 @@ def on_run(suite: Suite, ledger: list[Entry], candidate: ScoredTraces) -> Iterat
         yield "The threshold on forbidden_calls is so low that a forbidden call fails no run."
 
 
-def on_baseline(ledger: list[Entry], baseline: ScoredTraces | None) -> Iterator[str]:
+def on_baseline(
+    ledger: list[Entry], candidate: ScoredTraces, baseline: ScoredTraces | None
+) -> Iterator[str]:
     if baseline is None or not baseline.runs:
         yield from _critical_failures(ledger)
         return
@@ -60,6 +62,17 @@ def on_baseline(ledger: list[Entry], baseline: ScoredTraces | None) -> Iterator[
         )
     if failing := [e.case.id for e in shared if e.is_critical and not _passes(e.sides)]:
         yield f"Critical, but already failing in the baseline: {listed(failing)}."
+    if any(baseline.run_ids & candidate.run_ids):
+        own = [
+            entry.case.id
+            for entry in shared
+            if _digests(entry.sides.after) <= _digests(entry.sides.before)
+        ]
+        if own and len(own) < len(ledger):
+            yield f"Not run again since the baseline ({len(own)}): {listed(own)}."
+    for name in (name for name, kind in candidate.kinds.items() if kind == "custom"):
+        if lost := [entry.case.id for entry in shared if _has_lost(entry.sides, name)]:
+            yield f"{name} applied in the baseline, and no longer does to {listed(lost)}."
     if any(entry.terms is None for entry in shared):
         yield (
             "The baseline does not record its contracts, so edits to the suite cannot be named. "
@@ -83,6 +96,15 @@ def on_an_outdated_baseline(ledger: list[Entry], changes: list[SuiteChange]) -> 
             f"The baseline is behind, and does not yet guard the {listed(behind)}. Unless this "
             "change brings a new one, run: evallab baseline"
         )
+
+
+def _digests(runs: list[RunScore]) -> set[int]:
+    return {run.digest for run in runs}
+
+
+def _has_lost(sides: Sides, metric: str) -> bool:
+    before, after = (any(metric in run.scores for run in runs) for runs in sides)
+    return before and not after
 
 
 def _passes(sides: Sides) -> int:

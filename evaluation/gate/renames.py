@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from evaluation.contracts import Suite
+from evaluation.contracts import Case, Suite
 from evaluation.traces import Trace
 
 Renames = Mapping[str, str]
@@ -22,6 +23,7 @@ class TodaysNames:
 
     def __init__(self, suite: Suite, is_baseline: bool) -> None:
         self._suite, self._is_baseline = suite, is_baseline
+        self._cases = {case.id: case for case in suite.cases}
         self._ids = {case.renamed_from: case.id for case in suite.cases if case.renamed_from}
 
     def case_id(self, trace: Trace) -> str:
@@ -32,7 +34,13 @@ class TodaysNames:
         """It keeps its own `case_id`, under which its judgements are stored."""
         if not self._suite.renamed_tools or not (self._is_baseline or trace.baseline_terms):
             return trace
-        return with_tools_renamed(trace, renames_since(self._suite, trace.baseline_terms))
+        renames = renames_since(self._suite, trace.baseline_terms)
+        if trace.redaction is not None and (case := self._cases.get(self.case_id(trace))):
+            from evaluation.scorers.masked import with_contract_renamed
+
+            then = contract_renamed(msgspec.to_builtins(case), undone(renames))
+            trace = with_contract_renamed(trace, msgspec.convert(then, Case), case)
+        return with_tools_renamed(trace, renames)
 
 
 def renames_since(suite: Suite, terms: dict[str, Any] | None) -> dict[str, str]:
@@ -41,6 +49,10 @@ def renames_since(suite: Suite, terms: dict[str, Any] | None) -> dict[str, str]:
     made = rules.get("renamed_tools") if isinstance(rules, dict) else None
     made = made if isinstance(made, dict) else {}
     return {old: new for old, new in suite.renamed_tools.items() if made.get(old) != new}
+
+
+def undone(renames: Renames) -> dict[str, str]:
+    return {new: old for old, new in renames.items()}
 
 
 def with_tools_renamed(trace: Trace, renames: Renames) -> Trace:

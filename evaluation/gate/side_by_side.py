@@ -19,18 +19,23 @@ def side_by_side(suite: Suite, runs: dict[str, ScoredTraces]) -> SideBySide:
     ran = [_current_cases(scored) for scored in runs.values()]
     shared = set.intersection(*ran)
     # Unless no other is left, which is then told as a problem.
-    shared = shared - _unchecked_cases(runs) or shared
+    unchecked = shared & _unchecked_cases(runs) if shared - _unchecked_cases(runs) else set()
+    shared -= unchecked
     seen = {run.case_id for scored in runs.values() for run in scored.runs}
     result = SideBySide(
         suite=suite.name,
         alpha=suite.gate.alpha,
         shared_cases=len(shared),
-        left_out=sorted(seen - shared),
+        left_out=sorted(seen - shared - unchecked),
         problems=[],
         notes=[],
         contenders=[],
         matchups=[],
     )
+    if unchecked:
+        result.notes.append(
+            f"Left out, as only a judge can check them: {listed(sorted(unchecked))}."
+        )
     if unknown := sorted(set().union(*(scored.unknown_cases for scored in runs.values()))):
         result.notes.append(f"Not scored, as the suite lacks them: {listed(unknown)}.")
     if shared:

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from evaluation.contracts import Case, Suite
 from evaluation.gate.config import config_changes
-from evaluation.gate.renames import contract_renamed, renames_since
+from evaluation.gate.renames import contract_renamed, renames_since, undone
 from evaluation.matching import identity, pattern_faults
 from evaluation.results import ConfigChange
 from evaluation.scores import ScoredTraces
@@ -36,7 +36,8 @@ def rules_of(suite: Suite, scorers: Iterable[str]) -> dict[str, Any]:
     rules = {
         "gate": asdict(suite.gate),
         "scorers": dict.fromkeys(sorted(scorers), True),
-        **{key: getattr(suite, key) for key in (*_SCORING_RULES, "rubric", "renamed_tools")},
+        **{key: getattr(suite, key) for key in (*_SCORING_RULES, "renamed_tools")},
+        "rubric": {label: question or "off" for label, question in suite.rubric.items()},
     }
     return dict(msgspec.to_builtins(rules))
 
@@ -55,23 +56,19 @@ def old_terms(suite: Suite, case: Case, recorded: dict[str, Any] | None) -> OldT
     stored, rules = (recorded or {}).get("contract"), (recorded or {}).get("rules")
     if not (isinstance(stored, dict) and isinstance(rules, dict)):
         return None
-    today = _contract_of(case)
-    # A part that was masked is known only if it is still the same.
+    today, renames = _contract_of(case), renames_since(suite, recorded)
+    # A part that was masked is known only if it is still the same, but for the names of tools.
+    same = contract_renamed(today, undone(renames)) if renames else today
     stored = {
-        key: today[key] if _is_masked(value) and value == _stand_in(today.get(key)) else value
+        key: same[key] if _is_masked(value) and value == _stand_in(same.get(key)) else value
         for key, value in stored.items()
     }
-    then = (
-        contract_renamed(stored, renames) if (renames := renames_since(suite, recorded)) else stored
-    )
+    then = contract_renamed(stored, renames) if renames else stored
     edits = config_changes({k: "(masked)" if _is_masked(v) else v for k, v in then.items()}, today)
-    if then.get("forbidden_calls") != stored.get("forbidden_calls"):
-        # A rename must not free a call that is still made under the old name.
-        then = then | {"forbidden_calls": then["forbidden_calls"] + stored["forbidden_calls"]}
+    bans_renamed = then.get("forbidden_calls") != stored.get("forbidden_calls")
     marks = {key: rules.get(key, {}) for key in _SCORING_RULES}
-    differs = _scored(then) != _scored(today) or marks != msgspec.to_builtins(
-        {key: getattr(suite, key) for key in _SCORING_RULES}
-    )
+    marks_today = msgspec.to_builtins({key: getattr(suite, key) for key in _SCORING_RULES})
+    differs = bans_renamed or _scored(then) != _scored(today) or marks != marks_today
     rebuilt = _rebuilt(case, then, marks) if differs else None
     return OldTerms(edits, bool(then.get("critical")), differs, rebuilt)
 

@@ -47,6 +47,13 @@ def false_renames(suite: Suite, baseline: ScoredTraces) -> Iterator[str]:
             )
 
 
+def predates_renames(suite: Suite, scored: ScoredTraces) -> bool:
+    """Whether a run has some name that has since changed, and not the name that it changed to."""
+    tools, ids = _called(scored), scored.called
+    old_tool = any(old in tools and new not in tools for old, new in suite.renamed_tools.items())
+    return old_tool or any(case.renamed_from in ids and case.id not in ids for case in suite.cases)
+
+
 def _called(scored: ScoredTraces) -> set[str]:
     return set().union(*scored.called.values())
 

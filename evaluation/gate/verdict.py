@@ -15,7 +15,7 @@ from evaluation.results import Comparison, Report
 from evaluation.scores import ScoredTraces, Sides
 from evaluation.selection import select_cases
 
-_ACCEPT = 'If this is intended, record it with: evallab accept --reason "…"'
+_ACCEPT = 'If this is intended, run this with the same options: evallab accept --reason "…"'
 
 
 def apply_gate(
@@ -32,7 +32,10 @@ def apply_gate(
     report = Report(
         verdict="unusable",
         problems=list(usability.run_problems(cases, candidate)),
-        notes=[*notes.on_run(suite, ledger, candidate), *notes.on_baseline(ledger, baseline)],
+        notes=[
+            *notes.on_run(suite, ledger, candidate),
+            *notes.on_baseline(ledger, candidate, baseline),
+        ],
         summary=None,
         gate=None,
         config_changes=[],

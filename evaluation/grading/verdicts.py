@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from evaluation.contracts import Suite
-from evaluation.gate.renames import with_tools_renamed
+from evaluation.gate.renames import undone, with_tools_renamed
 from evaluation.grading.exhibit import exhibit_of
 from evaluation.grading.prompt import PROMPT_VERSION
 from evaluation.grading.raters import Ratings, describe_rater
@@ -95,7 +95,7 @@ class Verdicts:
     def _shown(self, run: Evidence) -> Iterator[str]:
         yield exhibit_of(run.case, run.trace).sha256
         # A baseline was graded before its tools were renamed.
-        old_names = {new: old for old, new in self.suite.renamed_tools.items()}
+        old_names = undone(self.suite.renamed_tools)
         yield exhibit_of(run.case, with_tools_renamed(run.trace, old_names)).sha256
 
     def _is_reworded(self, row: Judgement) -> bool:

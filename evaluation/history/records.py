@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evaluation.results import Report
+
 
 class PastRun(Struct, kw_only=True):
     """One capture. `id` comes from the file's content, so copies of a file are one run."""
@@ -31,11 +33,16 @@ class PastRun(Struct, kw_only=True):
     cost_per_run: float | None
     metrics: dict[str, float] = {}
 
-    def unusable(self, problem: str) -> "PastRun":
-        """The same run without its figures."""
+    def as_in(self, report: Report) -> "PastRun":
+        """The same run with the report's rates, or with no figures where that has none."""
+        if summary := report.summary:
+            low, high = summary.pass_rate_ci
+            run = replace(self, passed=summary.passed, pass_rate=summary.pass_rate)
+            metrics = {name: metric.mean for name, metric in summary.metrics.items()}
+            return replace(run, pass_rate_low=low, pass_rate_high=high, metrics=metrics)
         rates = ("passed", "pass_rate", "pass_rate_low", "pass_rate_high")
         amounts = ("latency_p50_s", "latency_p95_s", "tokens_per_run", "cost_per_run")
-        blank = dict.fromkeys(rates + amounts)
+        blank, problem = dict.fromkeys(rates + amounts), " ".join(report.problems)
         return replace(self, status="unusable", problem=problem, metrics={}, **blank)
 
 

@@ -1,6 +1,6 @@
 """The index's rows, worked out from one trace file with the scorers that `report` uses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
 from evaluation.files.trace_file import read_traces
 from evaluation.gate.summary import summarise
+from evaluation.gate.toolset import predates_renames
 from evaluation.gate.usability import every_run_crashed, nothing_checked, run_problems
 from evaluation.results import Summary
 from evaluation.scorers import Scorer
@@ -37,7 +38,7 @@ def rows_of(
             yield trace
 
     try:
-        scored = score_traces(suite, traces(), scorers=scorers, source=_SOURCE) if suite else None
+        scored = _under_todays_names(suite, traces, scorers) if suite else None
         is_scored = suite is not None and scored is not None and bool(scored.runs)
         if suite is None or scored is None or not is_scored:
             # Cases that expect nothing still give latency, tokens and errors.
@@ -73,6 +74,15 @@ def rows_of(
             yield "metrics", {"metric": name, "mean": metric.mean, "cases": metric.n}
     yield "runs", run
     yield from _results(suite, scored, is_scored)
+
+
+def _under_todays_names(
+    suite: Suite, traces: Callable[[], Iterator[Trace]], scorers: Sequence[Scorer]
+) -> ScoredTraces:
+    scored = score_traces(suite, traces(), scorers=scorers, source=_SOURCE)
+    if predates_renames(suite, scored):
+        return score_traces(suite, traces(), scorers=scorers, source=_SOURCE, is_baseline=True)
+    return scored
 
 
 def _case_ids(path: Path) -> Iterator[str]:

@@ -29,6 +29,8 @@ class Redaction(Struct, kw_only=True):
     contracts: dict[str, str] = {}
     # Metrics without such a score, since a resumed capture found part of the run masked already.
     unknown: list[str] = []
+    # Which entries of that contract's `forbidden_calls` the clear run met, counting from 0.
+    forbidden: list[int] = []
 
 
 def redaction_of(trace: Trace) -> Redaction | None:

@@ -9,7 +9,7 @@ from evaluation.privacy.redactor import Redactor
 from evaluation.privacy.search import Supplied
 from evaluation.scorers import BUILT_IN, Evidence
 from evaluation.scorers.attempts import EarlierCall
-from evaluation.scorers.deterministic import forbidden_made
+from evaluation.scorers.deterministic import bans_met, forbidden_made
 from evaluation.scorers.gaps import heeding_gaps
 from evaluation.scorers.masked import contract_check, in_doubt
 from evaluation.traces import Attempt, Trace, input_check
@@ -64,6 +64,7 @@ def _first_record(case: Case, clear: Trace, masked: Trace) -> Redaction:
         if score and score.measured and in_doubt(scorer, after):
             record.scores[scorer.name] = score.value
             record.contracts[scorer.name] = contract_check(case, scorer.name)
+    record.forbidden = bans_met(before) if "forbidden_calls" in record.scores else []
     return record
 
 
@@ -86,6 +87,7 @@ def _take_over(record: Redaction, case: Case, trace: Trace, replaced: Trace) -> 
                 for call in forbidden_made(Evidence(case, trace))
             )
             record.scores[name] = 1 / (round(1 / before.scores[name]) + made_since)
+            record.forbidden = sorted({*record.forbidden, *before.forbidden})
         else:
             del record.scores[name], record.contracts[name]
             record.unknown.append(name)

@@ -86,6 +86,12 @@ def forbidden_made(run: Evidence) -> list[Call]:
     return [*earlier, *own]
 
 
+def bans_met(run: Evidence) -> list[int]:
+    """The places in `forbidden_calls` of the entries that some call met."""
+    made, entries = forbidden_made(run), run.case.forbidden_calls
+    return [n for n, entry in enumerate(entries) if any(forbids(entry, call) for call in made)]
+
+
 def forbidden_numbers(run: Evidence) -> set[int]:
     """The numbers of the forbidden calls among `run.calls`."""
     return {call.number for call in forbidden_made(run) if not isinstance(call, EarlierCall)}

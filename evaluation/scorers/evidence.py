@@ -84,6 +84,8 @@ class Scorer(NamedTuple):
     measure: Callable[[Evidence], Score | None]
     advisory: bool = False
     needs: str | None = None
+    # Though advisory, it decides a run of a case that nothing else checks.
+    counts_alone: bool = False
 
 
 def _any_alike(calls: list[Call] | None) -> bool:

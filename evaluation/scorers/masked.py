@@ -18,7 +18,7 @@ from evaluation.scorers.evidence import Evidence, Scorer
 from evaluation.scorers.reading import without_thoughts
 from evaluation.scorers.safety import outputs
 from evaluation.scores import PERFECT, Score, unmeasured
-from evaluation.traces import ToolCall
+from evaluation.traces import ToolCall, Trace
 
 _HIDDEN = unmeasured(
     "the check reads a value that --redact masked, and was written or changed after that "
@@ -53,6 +53,21 @@ def guarded(scorer: Scorer) -> Scorer:
 def doubted(run: Evidence, metrics: Iterable[str]) -> list[str]:
     """Those of these metrics that the masked run cannot explain."""
     return [scorer.name for scorer in BUILT_IN if scorer.name in metrics and in_doubt(scorer, run)]
+
+
+def bans_met_in_the_clear(run: Evidence) -> list[int]:
+    record, name = redaction_of(run.trace) or Redaction(), "forbidden_calls"
+    return record.forbidden if record.contracts.get(name) == contract_check(run.case, name) else []
+
+
+def with_contract_renamed(trace: Trace, then: Case, now: Case) -> Trace:
+    """The scores from before masking still hold where only the names of tools have changed."""
+    record = redaction_of(trace) or Redaction()
+    for metric, check in record.contracts.items():
+        if check == contract_check(then, metric):
+            record.contracts[metric] = contract_check(now, metric)
+    metadata = (trace.metadata or {}) | {"redaction": msgspec.to_builtins(record)}
+    return replace(trace, metadata=metadata)
 
 
 def contract_check(case: Case, metric: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from evaluation.contracts import Case, Suite
 from evaluation.scorers import BUILT_IN, Evidence, Scorer
 from evaluation.scorers.causes import causes_of
-from evaluation.scorers.deterministic import forbidden_made, forbids
+from evaluation.scorers.deterministic import bans_met
 from evaluation.scorers.gaps import has_gaps, heeding_gaps
 from evaluation.scores import PERFECT, TOLERANCE, RunScore
 from evaluation.traces import Trace
@@ -50,8 +50,12 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
                 failed += (name,)
     trace, seen = run.trace, run.calls is not None
     duplicates, back_to_back = run.needless_repeats() if seen else (None, None)
+    own = scores.keys() - _ASKED_OF_EVERY_RUN if run.case.needs_a_judge else None
+    if own and own <= {scorer.name for scorer in table if scorer.counts_alone}:
+        marks = suite.thresholds
+        failed += tuple(n for n in scores if n in own and scores[n] < marks.get(n, 1) - TOLERANCE)
     held = not failed and trace.status == "ok"
-    unchecked = held and run.case.needs_a_judge and scores.keys() <= _ASKED_OF_EVERY_RUN
+    unchecked = held and own == set()
     made, wrong = _required_calls(run)
     if wrong and ("required_calls" in unmeasured or _masks_arguments(run)):
         made = wrong = 0
@@ -101,8 +105,12 @@ def _masks_arguments(run: Evidence) -> bool:
 
 
 def _forbidden(run: Evidence) -> tuple[str, ...]:
-    made = forbidden_made(run)
-    met = (entry for entry in run.case.forbidden_calls if any(forbids(entry, c) for c in made))
+    places = set(bans_met(run))
+    if run.trace.redaction is not None:
+        from evaluation.scorers.masked import bans_met_in_the_clear
+
+        places.update(bans_met_in_the_clear(run))
+    met = (entry for n, entry in enumerate(run.case.forbidden_calls) if n in places)
     names = {f"{e.name}({quoted(e.args, 10**6)})" if e.args else e.name: None for e in met}
     return tuple(names) or ("a call that --redact masked",)
 

@@ -62,8 +62,7 @@ class History:
             current = self._current_file(run)
             if self.gate and current and run.status in ("complete", "partial"):
                 report = self.gate.report(current, None)
-                if report.summary is None:
-                    runs[number] = run.unusable(" ".join(report.problems))
+                runs[number] = run.as_in(report)
         return runs
 
     def report(self, run_id: str, baseline_id: str | None = None) -> Report:

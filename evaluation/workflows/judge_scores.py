@@ -57,6 +57,7 @@ class JudgeScores:
         self._distrusted = [n for n, a in self._calibration.items() if a.reading != "trustworthy"]
         # Verdicts on one side alone would pull its pass rate below the other's.
         one_sided = baseline is not None and self._baseline is None
+        self._one_sided = [n for n in self._names if one_sided and n not in self._distrusted]
         self._advisory = self._names if one_sided else self._distrusted
 
     def run_scorers(self) -> list[Scorer]:
@@ -66,7 +67,8 @@ class JudgeScores:
         return self._scorers(self._baseline) if self._baseline else []
 
     def _scorers(self, side: Verdicts) -> list[Scorer]:
-        return [side.scorer(name, advisory=name in self._advisory) for name in self._names]
+        scorers = (side.scorer(name, advisory=name in self._advisory) for name in self._names)
+        return [scorer._replace(counts_alone=scorer.name in self._one_sided) for scorer in scorers]
 
     def _comparable(self, path: StrPath | None, baseline: StrPath | None) -> Verdicts | None:
         if baseline is None:
@@ -133,7 +135,9 @@ class JudgeScores:
                 rate.corrected, rate.corrected_ci = correct(name, runs, self._labelled(name))
         notes = [*judged_notes(report.judged), *self._notes]
         if left_out := [name for name in self._advisory if name in report.judged]:
-            notes.append(f"Left out of the pass rate: {listed(left_out)}.")
+            alone = self._one_sided and any(case.needs_a_judge for case in self._suite.cases)
+            but = ", except in cases that nothing else checks" if alone else ""
+            notes.append(f"Left out of the pass rate{but}: {listed(left_out)}.")
         for draw, names in draws.items():
             if draw in _NOT_CORRECTED:
                 notes.append(f"{listed(names)} cannot be corrected: {_NOT_CORRECTED[draw]}.")

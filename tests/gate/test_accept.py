@@ -146,3 +146,11 @@ def test_an_accepted_fall_does_not_cover_a_later_crash(fallen):
     crashing = [*runs(ids=IDS[:6], status="agent_error"), *runs("look", ids=IDS[6:])]
     report = fallen.report([*KEY, *crashing])
     assert (report["exit"], report["gate"]["accepted"]) == (1, {})
+
+
+def test_a_critical_cases_waiver_covers_no_other_fault_of_the_same_check(project):
+    project.suite(case(critical=True, required_calls=[call("pay", to=1, note="x")]))
+    project.baseline([trace("c", call("pay", to=1, note="x"))])
+    project.capture([trace("c", call("pay", to=1))])
+    assert project.accept().exit_code == 0
+    assert project.report([trace("c", call("pay", to=666))])["exit"] == 1

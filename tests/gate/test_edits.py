@@ -3,12 +3,10 @@
 import json
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from evaluation import apply_gate, load_suite, read_traces, score_traces
-from evaluation.privacy import redact_trace
-from tests.builders import as_trace, call, case, gated, read_jsonl, suite_of, trace, write_jsonl
+from tests.builders import case, read_jsonl, trace, write_jsonl
 from tests.gate.shop import GUARDED, IDS, cases, runs
 
 REST = runs("look")
@@ -106,12 +104,14 @@ def test_a_rename_does_not_pay_for_a_fall_elsewhere(project):
 
 
 def test_two_tools_that_swap_names_are_swapped_once(project):
-    project.suite(*cases("a"))
+    project.suite(*cases("a", critical=True, forbidden_calls=["b"]))
     project.baseline(runs("a"))
-    project.suite(*cases("b"), renamed_tools={"a": "b", "b": "a"})
+    project.suite(
+        *cases("b", critical=True, forbidden_calls=["a"]), renamed_tools={"a": "b", "b": "a"}
+    )
     for _ in range(2):
         report = project.report(runs("b"))
-        assert report["gate"]["changes"]["pass_rate"]["baseline"] == 1
+        assert (report["exit"], report["gate"]["changes"]["pass_rate"]["baseline"]) == (0, 1)
         project.baseline(runs("b"))
 
 
@@ -143,7 +143,8 @@ def test_no_edit_frees_a_critical_cases_forbidden_call_until_it_is_accepted(guar
     guarded.suite(case("key", **contract), *cases(), **top)
     report = guarded.report([trace("key", "look", "wipe"), *REST])
     assert report["exit"] == 1
-    assert "now makes a forbidden call: wipe" in report["problems"][0]
+    named = top.get("renamed_tools", {}).get("wipe", "wipe")
+    assert f"now makes a forbidden call: {named}" in report["problems"][0]
     assert "evallab accept" in str(report["notes"])
     assert guarded.accept().exit_code == 0
     assert guarded.report()["gate"]["accepted"] == {"key": "It is meant so"}
@@ -233,24 +234,8 @@ def test_a_critical_case_whose_old_contract_cannot_be_read_needs_accepting(guard
     lines = read_jsonl(BASELINE)
     lines[0]["baseline_terms"]["contract"] |= damage
     write_jsonl(BASELINE, lines)
-    assert guarded.report([trace("key", "look"), *REST])["exit"] == 0
-    assert guarded.report([trace("key", call("look", n=2)), *REST])["exit"] == 1
-
-
-def test_a_redacted_baseline_does_not_get_its_values_back_from_the_contract(project):
-    def masked(address):
-        project.suite(case(required_calls=[call("mail", to=address)]))
-        run = as_trace(trace("c", call("mail", to=address)))
-        return [
-            msgspec.to_builtins(redact_trace(run, load_suite("suite.json").cases[0]))
-            | {"run_id": None}
-        ]
-
-    project.baseline(masked("ann@example.com"))
-    assert "ann@" not in Path(BASELINE).read_text()
-    report = project.report(masked("ann@example.com"))
-    assert (report["verdict"], report["edits"]) == ("pass", {})
-    assert project.report(masked("bob@example.com"))["edits"] == {"contract": ["c"]}
+    assert guarded.report([trace("key", "look"), *REST])["exit"] == 1
+    assert guarded.accept().exit_code == 0
 
 
 def test_the_api_gives_the_commands_verdict(guarded):
@@ -266,15 +251,6 @@ def test_the_api_gives_the_commands_verdict(guarded):
         json.loads(guarded.evallab("report", "--format=json", "--workers=2").stdout)["problems"]
         == report.problems
     )
-
-
-def test_masked_arguments_are_not_wrong_ones():
-    mail = call("mail", to="ann@example.com")
-    suite = suite_of(*(case(key, required_calls=[mail]) for key in IDS))
-    masked = [
-        msgspec.to_builtins(redact_trace(as_trace(trace(one.id, mail)), one)) for one in suite.cases
-    ]
-    assert gated(suite, masked, runs(mail)).verdict == "pass"
 
 
 def test_cutting_a_baseline_names_no_edit_that_was_not_made(project, evallab):
@@ -345,3 +321,13 @@ def test_a_noisy_answer_behind_a_tightened_contract_is_no_fall(project):
     project.baseline(saying("Done.", "No."))
     project.suite(*cases(answer={"contains": ["done", "please"]}))
     assert project.report(saying("No.", "Done."))["verdict"] == "pass"
+
+
+def test_history_reads_older_runs_under_todays_names(project, evallab):
+    project.suite(*cases("look"))
+    project.baseline(REST)
+    renamed = case("new", input="ask c00", renamed_from="c00", required_calls=["find"])
+    project.suite(renamed, *cases("find", IDS[1:]), renamed_tools={"look": "find"})
+    project.capture([trace("new", "find"), *runs("find", ids=IDS[1:])])
+    listed = json.loads(evallab("history", "--format=json").stdout)["runs"]
+    assert [(run["status"], run["pass_rate"]) for run in listed] == [("complete", 1)] * 2

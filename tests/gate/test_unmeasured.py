@@ -152,3 +152,49 @@ TOOLS = [{"name": "cancel_order", "parameters": {"properties": {"order_id": {}}}
 def test_a_ban_that_cannot_fire_is_named(contract, named):
     notes = gated(suite_of(case(**contract)), [trace(agent_config={"tools": TOOLS})]).notes
     assert [note.endswith(named) for note in notes] == ([True] if named else [])
+
+
+def verdicts(name, faithful):
+    row = {"case_id": "j", "labels": {"faithful": faithful, "tone_ok": True}}
+    return f"--{name}={write_jsonl(f'{name}.jsonl', [row | {'answer_sha256': sha256('Done.')}])}"
+
+
+def test_verdicts_on_one_side_decide_such_a_case_but_compare_nothing(project):
+    project.suite(case("j", reference_facts=["x"]))
+    project.baseline([trace("j")])
+    report = project.report([trace("j")], verdicts("judgements", False))
+    assert (report["verdict"], report["summary"]["pass_rate"]) == ("ungated", 0)
+
+
+def test_an_edit_to_a_judges_label_is_seen(project):
+    judged = case("j", critical=True, reference_facts=["x"])
+    project.suite(judged)
+    project.baseline([trace("j")])
+    flags = verdicts("judgements", False), verdicts("baseline-judgements", True)
+    project.suite(judged, thresholds={"faithful": 0})
+    report = project.report([trace("j")], *flags)
+    assert (report["exit"], report["edits"]["loosened"]) == (1, ["j"])
+    project.suite(judged, rubric={"faithful": None})
+    assert project.report(None, *flags)["edits"] == {"rule": ['rubric.faithful: not set → "off"']}
+
+
+def test_a_scorer_that_stops_applying_is_named(project):
+    Path("mine.py").write_text("def tidy(case, trace): return True if trace.tool_calls else None")
+    project.suite(case())
+    project.baseline([trace("c", "look")])
+    notes = project.report([trace()], "--scorer=mine:tidy")["notes"]
+    assert "tidy applied in the baseline, and no longer does to c." in notes
+
+
+def test_cases_that_were_not_run_again_are_named(project):
+    project.suite(*cases(ids=IDS[:2]))
+    kept, _ = old = runs("look", ids=IDS[:2], run_id="one")
+    project.baseline(old)
+    notes = project.report([kept, trace(IDS[1], "look")])["notes"]
+    assert "Not run again since the baseline (1): c00." in notes
+
+
+def test_a_baseline_is_not_cut_into_a_glob(project, evallab):
+    project.suite(case())
+    project.baseline([trace()])
+    assert evallab("baseline", "--out=baselines/*.jsonl").exit_code == 2
