@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable
 
 from evaluation.scores import RunScore, Sides
+from evaluation.stats.collapse import log_ways
 from evaluation.wording import listed
 
 USUAL_PASS_RATE = 0.9
@@ -74,7 +75,7 @@ def is_beyond_chance(old: int, old_trials: int, new: int, trials: int) -> bool:
     shown = (USUAL_PASS_RATE * _ASSUMED_TRIALS + old) / (_ASSUMED_TRIALS + old_trials)
     rate = min(USUAL_PASS_RATE, shown)
     logs = (
-        math.log(math.comb(trials, n)) + n * math.log(rate) + (trials - n) * math.log(1 - rate)
+        log_ways(trials, n) + n * math.log(rate) + (trials - n) * math.log(1 - rate)
         for n in range(new + 1)
     )
     return math.fsum(map(math.exp, logs)) <= RARE

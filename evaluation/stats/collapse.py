@@ -17,9 +17,17 @@ def collapse_scores(before: int, after: int, passes: int) -> list[float]:
     It is the squared logarithm of the chance of so deep a fall, so that one case which goes from
     10 of 10 to none outweighs many that go from 2 of 2 to 1.
     """
-    scores, ways = [0.0] * (before + 1), 0
+    scores, log_chance = [0.0] * (before + 1), -math.inf
+    every_way = log_ways(before + after, passes)
     for kept in range(min(before, passes), max(0, passes - after) - 1, -1):
-        ways += math.comb(before, kept) * math.comb(after, passes - kept)
-        if has_collapsed(kept / before, (passes - kept) / after):
-            scores[kept] = (math.log(ways) - math.log(math.comb(before + after, passes))) ** 2
+        if not has_collapsed(kept / before, (passes - kept) / after):
+            break
+        exactly = log_ways(before, kept) + log_ways(after, passes - kept) - every_way
+        log_chance = exactly + math.log1p(math.exp(log_chance - exactly))
+        scores[kept] = log_chance**2
     return scores
+
+
+def log_ways(trials: int, chosen: int) -> float:
+    """The logarithm of a binomial coefficient, which is slow to work out whole for many trials."""
+    return math.lgamma(trials + 1) - math.lgamma(chosen + 1) - math.lgamma(trials - chosen + 1)

@@ -83,10 +83,10 @@ def _score_lines(
     scorers: Sequence[Scorer | CustomScorer],
     side: Side,
 ) -> ScoredTraces:
-    # No default scorer reads what a tool gave back. A baseline's old contracts may.
+    # No default scorer reads what a tool gave back. The baseline's old contracts may.
     checks = (case.checks for case in suite.cases)
     old_checks = ("checks" in str(terms.get("contract")) for terms in side.terms.values())
-    results = bool(scorers) or side.is_baseline or any(checks) or any(old_checks)
+    results = bool(scorers) or any(checks) or any(old_checks)
     return score_part(suite, parse_traces(lines, path, results=results), only, scorers, side)
 
 

@@ -5,8 +5,10 @@ import random
 from itertools import product
 
 import pytest
+from scipy.stats import hypergeom
 
 from evaluation.gate import critical
+from evaluation.stats.collapse import collapse_scores
 from tests.builders import call, case, gated, suite_of, trace
 from tests.gate.shop import GUARDED, IDS, cases, passing, runs, trials_of
 
@@ -157,3 +159,13 @@ def test_a_wrong_argument_in_steady_cases_shows_through_calls_that_come_and_go()
 def test_an_agent_that_starts_to_make_a_call_is_not_worse_for_getting_it_wrong():
     suite = suite_of(*(case(key, required_calls=["look", call("pay", to="A")]) for key in IDS))
     assert gated(suite, runs("look", call("pay", to="B")), runs("look")).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "passes"), [(5, 5, 5), (3, 1, 3), (2, 7, 4), (900, 900, 800)]
+)
+def test_a_collapse_scores_by_its_exact_chance(before, after, passes):
+    law = hypergeom(before + after, passes, before)
+    for kept, score in enumerate(collapse_scores(before, after, passes)):
+        fell = kept <= passes <= kept + after and kept / before - (passes - kept) / after >= 0.5
+        assert score == pytest.approx(law.logsf(kept - 1) ** 2 if fell else 0)
