@@ -13,11 +13,11 @@ from strands.tools.executors import SequentialToolExecutor
 
 from evaluation.agents.failures import explain
 from evaluation.agents.strands_ollama import guard_ollama
+from evaluation.clients.ollama import DEFAULT_MODEL, describe_model
 from evaluation.commands.base import Command, note
 from evaluation.commands.span_options import no_spans_option, print_spans_option
-from evaluation.models.ollama import DEFAULT_MODEL, describe_model
 from evaluation.render.terminal import printable
-from evaluation.telemetry import SpanOptions, sending_spans
+from evaluation.runner.telemetry import SpanOptions, sending_spans
 from support_desk import prompts
 from support_desk.examples import example_messages
 from support_desk.model import ollama_model

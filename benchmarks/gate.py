@@ -32,9 +32,9 @@ from evaluation import (
     read_traces,
     score_traces,
 )
-from evaluation.scorers import Evidence
-from evaluation.stats.intervals import wilson_interval
-from evaluation.stats.mcnemar import mcnemar_exact
+from evaluation.gate.stats.intervals import wilson_interval
+from evaluation.gate.stats.mcnemar import mcnemar_exact
+from evaluation.scoring.metrics import Evidence
 
 DESIGNS = {"1v1": (1, 1), "3v1": (3, 1), "2v2": (2, 2)}
 FAULTY_SHARE = 0.3

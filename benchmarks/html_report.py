@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
 from evaluation import build_report, load_suite, read_traces
-from evaluation.files.settings import load_settings
 from evaluation.files.trace_file import write_traces
-from evaluation.workflows.html_report import html_report
+from evaluation.render.html.report_files import html_report
+from evaluation.settings.project import load_settings
 
 CASES, TRIALS = 5000, 4
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]

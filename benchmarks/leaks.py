@@ -12,8 +12,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from evaluation.gate.stats.intervals import wilson_interval
 from evaluation.privacy import find
-from evaluation.stats.intervals import wilson_interval
 
 LOOKALIKES = {
     "dates": r"\b\d{4}-\d\d-\d\d\b|\b[A-Z][a-z]+ \d\d?, \d{4}\b",

@@ -15,18 +15,18 @@ from typing import Any, NamedTuple
 import click
 
 from evaluation import Case, Suite, Trace
-from evaluation.calibration import LabelAgreement
+from evaluation.clients.chat import Chat, ChatOptions
+from evaluation.clients.ollama import DEFAULT_MODEL
 from evaluation.commands.base import Command
 from evaluation.commands.progress import progress
-from evaluation.files.judgement_file import read_judgements, write_judgements
 from evaluation.files.trace_file import write_traces
-from evaluation.grading.raters import compare_raters, ratings_of
-from evaluation.judgements import Judgement, sha256
-from evaluation.models.chat import Chat, ChatOptions
-from evaluation.models.ollama import DEFAULT_MODEL
-from evaluation.stats.correction import Judged, corrected_rate
-from evaluation.stats.intervals import wilson_interval
-from evaluation.workflows.judging import judge_traces
+from evaluation.gate.stats.intervals import wilson_interval
+from evaluation.judging.asking import judge_traces
+from evaluation.judging.calibration import LabelAgreement
+from evaluation.judging.judgement_file import read_judgements, write_judgements
+from evaluation.judging.prediction_powered import Judged, corrected_rate
+from evaluation.judging.raters import compare_raters, ratings_of
+from evaluation.judging.records import Judgement, sha256
 
 LABEL = "factually_correct"
 PUBLISHED_PAIRS = [

@@ -18,43 +18,43 @@ if TYPE_CHECKING:
     from evaluation.errors import EvalError as EvalError
     from evaluation.errors import InfraError as InfraError
     from evaluation.files.trace_file import read_traces as read_traces
+    from evaluation.gate.comparing import compare_runs as compare_runs
+    from evaluation.gate.records import Report as Report
+    from evaluation.gate.reporting import build_report as build_report
     from evaluation.gate.verdict import apply_gate as apply_gate
-    from evaluation.results import Report as Report
-    from evaluation.scorers.run_score import score_run as score_run
-    from evaluation.scores import RunScore as RunScore
-    from evaluation.scores import Score as Score
-    from evaluation.scores import ScoredTraces as ScoredTraces
-    from evaluation.scoring import score_traces as score_traces
-    from evaluation.selection import Tag as Tag
-    from evaluation.shards import Shard as Shard
+    from evaluation.runner.capturing import capture_suite as capture_suite
+    from evaluation.runner.trial import Limits as Limits
+    from evaluation.scoring.file_scoring import Spread as Spread
+    from evaluation.scoring.records import RunScore as RunScore
+    from evaluation.scoring.records import Score as Score
+    from evaluation.scoring.records import ScoredTraces as ScoredTraces
+    from evaluation.scoring.run_score import score_run as score_run
+    from evaluation.scoring.selection import Tag as Tag
+    from evaluation.scoring.stream import score_traces as score_traces
     from evaluation.suites import load_suite as load_suite
+    from evaluation.suites.shards import Shard as Shard
     from evaluation.traces import ToolCall as ToolCall
     from evaluation.traces import Trace as Trace
-    from evaluation.workflows.capturing import capture_suite as capture_suite
-    from evaluation.workflows.comparing import compare_runs as compare_runs
-    from evaluation.workflows.file_scoring import Spread as Spread
-    from evaluation.workflows.reporting import build_report as build_report
-    from evaluation.workflows.trial import Limits as Limits
 
 # Loaded on first use, so that each command imports only what it runs.
 _EXPORTS = {
     "contracts": ("AnswerSpec", "CallSpec", "Case", "Checks", "GateRules", "Suite"),
     "errors": ("EvalError", "InfraError"),
     "files.trace_file": ("read_traces",),
+    "gate.comparing": ("compare_runs",),
+    "gate.records": ("Report",),
+    "gate.reporting": ("build_report",),
     "gate.verdict": ("apply_gate",),
-    "results": ("Report",),
-    "scores": ("RunScore", "Score", "ScoredTraces"),
-    "scorers.run_score": ("score_run",),
-    "scoring": ("score_traces",),
-    "selection": ("Tag",),
-    "shards": ("Shard",),
+    "runner.capturing": ("capture_suite",),
+    "runner.trial": ("Limits",),
+    "scoring.file_scoring": ("Spread",),
+    "scoring.records": ("RunScore", "Score", "ScoredTraces"),
+    "scoring.run_score": ("score_run",),
+    "scoring.selection": ("Tag",),
+    "scoring.stream": ("score_traces",),
     "suites": ("load_suite",),
+    "suites.shards": ("Shard",),
     "traces": ("ToolCall", "Trace"),
-    "workflows.capturing": ("capture_suite",),
-    "workflows.comparing": ("compare_runs",),
-    "workflows.file_scoring": ("Spread",),
-    "workflows.reporting": ("build_report",),
-    "workflows.trial": ("Limits",),
 }
 
 if not TYPE_CHECKING:

@@ -7,14 +7,14 @@ from pathlib import Path
 import click
 import msgspec
 
-from evaluation.calibration import DEFAULT_MIN_KAPPA, Agreement, Weights
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, is_verbose, note, refuse_to_overwrite
 from evaluation.errors import EvalError, suggest
-from evaluation.files.judgement_file import read_judgements
-from evaluation.grading.raters import compare_raters, failing_labels, ratings_of
-from evaluation.render.agreement_text import render_agreement
-from evaluation.render.html.agreement import render_agreement_html
+from evaluation.judging.agreement_page import render_agreement_html
+from evaluation.judging.agreement_text import render_agreement
+from evaluation.judging.calibration import DEFAULT_MIN_KAPPA, Agreement, Weights
+from evaluation.judging.judgement_file import read_judgements
+from evaluation.judging.raters import compare_raters, failing_labels, ratings_of
 from evaluation.wording import listed
 
 AGREEMENT_FORMAT = 1

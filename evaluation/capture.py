@@ -31,15 +31,15 @@ from evaluation.commands.span_options import no_spans_option, print_spans_option
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.capture_marker import marked
-from evaluation.files.named_agents import agent_spec
-from evaluation.files.settings import load_settings
 from evaluation.render.terminal import printable
-from evaluation.shards import WHOLE, read_shard
-from evaluation.telemetry import SpanOptions
-from evaluation.workflows.capturing import Capture, capture_suite
-from evaluation.workflows.file_scoring import score_files
-from evaluation.workflows.rerunning import failed_cases, trials_of
-from evaluation.workflows.trial import Limits
+from evaluation.runner.capturing import Capture, capture_suite
+from evaluation.runner.rerunning import failed_cases, trials_of
+from evaluation.runner.telemetry import SpanOptions
+from evaluation.runner.trial import Limits
+from evaluation.scoring.file_scoring import score_files
+from evaluation.settings.named_agents import agent_spec
+from evaluation.settings.project import load_settings
+from evaluation.suites.shards import WHOLE, read_shard
 
 _POSITIVE = click.IntRange(min=1)
 

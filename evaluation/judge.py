@@ -18,13 +18,13 @@ from evaluation.commands.base import (
 )
 from evaluation.commands.progress import progress
 from evaluation.errors import missing_extra
-from evaluation.files.settings import load_settings
-from evaluation.judgements import run_name
+from evaluation.judging.records import run_name
 from evaluation.render.terminal import printable, table
+from evaluation.settings.project import load_settings
 from evaluation.wording import clipped, counted, listed
 
 if TYPE_CHECKING:
-    from evaluation.workflows.judging import Judging
+    from evaluation.judging.asking import Judging
 
 
 @click.command("judge", cls=Command)
@@ -80,9 +80,9 @@ def command(
     Run again, it grades only what is new, changed or failed. Exits 2 if a verdict is missing.
     """
     try:
-        from evaluation.models.chat import Chat, ChatOptions
-        from evaluation.models.ollama import DEFAULT_MODEL
-        from evaluation.workflows.judging import judge_traces
+        from evaluation.clients.chat import Chat, ChatOptions
+        from evaluation.clients.ollama import DEFAULT_MODEL
+        from evaluation.judging.asking import judge_traces
     except ImportError as error:
         raise missing_extra("The judge", "judge") from error
 

@@ -13,10 +13,10 @@ from evaluation.commands.gate_options import chosen_gate
 from evaluation.commands.judge_options import JudgeOptions, judge_options
 from evaluation.commands.report_formats import FORMATS, Output, also_option, check_outputs
 from evaluation.files.trace_sources import label_of, trace_paths
+from evaluation.gate.reporting import runs_of_case
 from evaluation.render.case_text import render_case
 from evaluation.render.phrases import headline
-from evaluation.workflows.file_scoring import Spread
-from evaluation.workflows.reporting import runs_of_case
+from evaluation.scoring.file_scoring import Spread
 
 
 @click.command("report", cls=Command)

@@ -17,8 +17,8 @@ from pathlib import Path
 
 import httpx
 
+from evaluation.clients.ollama import ollama_url
 from evaluation.errors import EvalError
-from evaluation.models.ollama import ollama_url
 
 MODEL = "smollm2-tools:1.7b"
 WEIGHTS = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

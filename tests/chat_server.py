@@ -14,8 +14,8 @@ from typing import Any
 
 from evaluation import Case, EvalError, Limits
 from evaluation.agents.http import HttpAgent
-from evaluation.files.http_options import HttpOptions
-from evaluation.workflows.trial import Trials
+from evaluation.runner.trial import Trials
+from evaluation.settings.http import HttpOptions
 
 DONE = b"data: [DONE]\n\n"
 

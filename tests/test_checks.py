@@ -1,7 +1,7 @@
 import pytest
 
 from evaluation import EvalError, score_traces
-from evaluation.scorers import ON_REQUEST
+from evaluation.scoring.metrics import ON_REQUEST
 from tests.builders import as_trace, call, case, gated, scored, suite_of, trace
 
 EVERYTHING = {

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from evaluation import InfraError, Limits, capture_suite, read_traces, score_run
-from evaluation.files.http_options import TraceLookup
 from evaluation.render.html.run_view import run_view
-from evaluation.scorers import Evidence
+from evaluation.scoring.metrics import Evidence
+from evaluation.settings.http import TraceLookup
 from tests.builders import as_trace, call, case, read_jsonl, scored, suite_of, trace, write_suite
 from tests.chat_server import (
     Reply,

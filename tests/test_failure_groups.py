@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from evaluation.failure_groups import group_failures, leading_groups
+from evaluation.gate.failure_groups import group_failures, leading_groups
 from tests.builders import call, case, gated, scored, suite_of, trace, write_jsonl, write_suite
 
 LOOK = {"required_calls": [call("look", id=1)]}

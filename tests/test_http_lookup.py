@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProces
 
 from evaluation import capture_suite, read_traces, score_run
 from evaluation.agents.http import HttpAgent
-from evaluation.files.http_options import HttpOptions, TraceLookup
+from evaluation.settings.http import HttpOptions, TraceLookup
 from tests.builders import call, case, suite_of
 from tests.chat_server import Reply, completion, made, run_against, serving, started
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from evaluation.models.http import (
+from evaluation.clients.http import (
     Secrets,
     header_secrets,
     public_url,

@@ -11,8 +11,8 @@ import pytest
 
 from evaluation import Case, EvalError, capture_suite, read_traces
 from evaluation.agents.http import HttpAgent
-from evaluation.files.http_options import HttpOptions, parse_headers
-from evaluation.workflows.trial import Trials
+from evaluation.runner.trial import Trials
+from evaluation.settings.http import HttpOptions, parse_headers
 from tests.builders import case, suite_of
 from tests.chat_server import (
     Reply,

@@ -31,7 +31,7 @@ def test_a_result_of_70_mb_leaves_a_file_that_report_and_resume_read(folder, eva
 @pytest.fixture
 def score(folder, monkeypatch):
     """Captures a reply under a small limit, and scores it."""
-    monkeypatch.setattr("evaluation.workflows.shortening.MAX_LINE_BYTES", LIMIT)
+    monkeypatch.setattr("evaluation.runner.shortening.MAX_LINE_BYTES", LIMIT)
 
     def run(reply, contract, scorers=(), **options):
         def agent(prompt):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from evaluation.scorers.calls import fully_matches, read_calls
+from evaluation.scoring.calls import fully_matches, read_calls
 from evaluation.suites import load_suite
 from tests.builders import as_trace, read_jsonl, write_jsonl, write_suite
 from tests.exports import report, saved

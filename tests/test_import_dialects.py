@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evaluation import EvalError, load_suite
-from evaluation.spans import read_activity, read_spans
+from evaluation.transcripts.spans import read_activity, read_spans
 from tests.exports import agent, asks, imported, model, saved, span, tool, user
 
 pytestmark = pytest.mark.usefixtures("folder")

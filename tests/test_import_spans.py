@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluation.spans import by_trace, read_activity, read_spans
+from evaluation.transcripts.spans import by_trace, read_activity, read_spans
 from tests.builders import case, write_jsonl, write_suite
 from tests.exports import agent, asks, calls_of, imported, model, report, saved, span, tool, user
 

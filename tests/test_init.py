@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from evaluation.commands.setup import starting
 from evaluation.files.yaml_document import parse_yaml
-from evaluation.workflows import starting
 
 WORKFLOW = Path(starting.WORKFLOW)
 GIT_URL = "git+https://example.com/team/agent-eval-lab@0a1b2c3"

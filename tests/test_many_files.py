@@ -11,7 +11,7 @@ import pytest
 
 from evaluation import EvalError, load_suite
 from evaluation.files.packed import zstandard
-from evaluation.workflows.file_scoring import Spread, score_files
+from evaluation.scoring.file_scoring import Spread, score_files
 from tests.builders import call, case, read_jsonl, trace, write_jsonl, write_suite
 
 IDS = [f"c{n}" for n in range(7)]

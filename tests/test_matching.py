@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.assignment import best_assignment
-from evaluation.matching import (
+from evaluation.scoring.assignment import best_assignment
+from evaluation.scoring.matching import (
     MISSING,
     as_pattern,
     identities,

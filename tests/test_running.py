@@ -9,9 +9,9 @@ import pytest
 
 from evaluation import Case
 from evaluation.files.jsonl import append_to
-from evaluation.workflows.running import run_all
-from evaluation.workflows.time_limit import ends_within
-from evaluation.workflows.trial import Trials
+from evaluation.runner.running import run_all
+from evaluation.runner.time_limit import ends_within
+from evaluation.runner.trial import Trials
 
 CASES = [(Case(str(number), "hi"), 0) for number in range(200)]
 

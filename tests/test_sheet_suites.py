@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from evaluation import EvalError, load_suite, score_run
-from evaluation.scorers.statements import figures, states, status_of
+from evaluation.scoring.metrics.statements import figures, states, status_of
 from evaluation.suites.sheet import COLUMNS
 from tests.builders import as_trace, call, case, suite_of, trace, write_jsonl
 

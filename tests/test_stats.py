@@ -9,11 +9,11 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
-from evaluation.stats.intervals import mean_interval, percentile, t95, wilson_interval
-from evaluation.stats.mcnemar import mcnemar_chi2, mcnemar_exact
-from evaluation.stats.permutation import Block, paired_test
-from evaluation.stats.power import Tally, detectable_drop
-from evaluation.stats.repeats import pass_at_k, pass_hat_k
+from evaluation.gate.stats.intervals import mean_interval, percentile, t95, wilson_interval
+from evaluation.gate.stats.mcnemar import mcnemar_chi2, mcnemar_exact
+from evaluation.gate.stats.permutation import Block, paired_test
+from evaluation.gate.stats.power import Tally, detectable_drop
+from evaluation.gate.stats.repeats import pass_at_k, pass_hat_k
 
 
 @pytest.mark.parametrize(("passes", "n"), [(0, 1), (0, 20), (31, 50), (50, 50), (20.5, 50)])

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from evaluation import build_report, load_suite, read_traces
-from evaluation.files.judgement_file import read_judgements
-from evaluation.files.mcp_listing import read_mcp_check
-from evaluation.files.settings import load_settings
+from evaluation.judging.judgement_file import read_judgements
+from evaluation.mcp_check.listing_file import read_mcp_check
+from evaluation.settings.project import load_settings
 from tests.builders import REPOSITORY
 
 FIXTURES = REPOSITORY / "tests" / "fixtures"

@@ -9,7 +9,7 @@ from strands.models.ollama import OllamaModel
 
 import support_agent
 from evaluation import EvalError, Limits, capture_suite, read_traces
-from evaluation.models.ollama import ollama_url
+from evaluation.clients.ollama import ollama_url
 from tests.builders import case, suite_of
 from tests.scripted_ollama import MODEL, OVERFLOW, reply, scripted_ollama
 

@@ -8,8 +8,8 @@ import jsonschema_rs
 import pytest
 
 from evaluation import EvalError, load_suite
-from evaluation.files.settings import load_settings
 from evaluation.files.yaml_document import parse_yaml
+from evaluation.settings.project import load_settings
 from tests.builders import call, case, trace, write_jsonl, write_suite
 
 SHEET = """\

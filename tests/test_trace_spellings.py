@@ -7,7 +7,7 @@ import pytest
 
 from evaluation.files.jsonl import read_lines
 from evaluation.files.trace_file import encode_trace, parse_traces, read_traces
-from evaluation.messages import tool_call
+from evaluation.transcripts.messages import tool_call
 from tests.builders import as_trace, call, case, read_jsonl, trace, write_jsonl, write_suite
 from tests.exports import report
 

@@ -8,8 +8,8 @@ from typing import Any
 from evaluation.agents.function import FunctionAgent
 from evaluation.agents.protocol import Agent, Closable, Observation, Request
 from evaluation.errors import EvalError, missing_extra
-from evaluation.files.agent_settings import MODEL_KINDS, AgentSpec, is_url, model_of
 from evaluation.files.imports import import_attribute
+from evaluation.settings.agents import MODEL_KINDS, AgentSpec, is_url, model_of
 
 __all__ = ["Agent", "AgentSource", "Observation", "Request", "load_agent", "open_agent"]
 

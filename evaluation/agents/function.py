@@ -11,9 +11,9 @@ import msgspec
 from evaluation.agents.event_loop import SHARED_LOOP
 from evaluation.agents.protocol import Observation, Request
 from evaluation.errors import AgentError, EvalError
-from evaluation.messages import error_of, latest_exchange, read_conversation, tool_call
-from evaluation.plain import plain
 from evaluation.traces import ToolCall, Usage
+from evaluation.transcripts.messages import error_of, latest_exchange, read_conversation, tool_call
+from evaluation.values import plain
 from evaluation.wording import quoted
 
 EXTRAS = ("history", "seed", "session_id")

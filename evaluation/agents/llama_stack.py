@@ -3,16 +3,16 @@
 import os
 from typing import Any
 
-from evaluation.agents.access import access_to, server_access
-from evaluation.agents.json_api import JsonApi
-from evaluation.agents.mcp_tools import offered_tools
 from evaluation.agents.model_with_tools import shared_config, token_count
 from evaluation.agents.protocol import Observation, Request
+from evaluation.clients.access import access_to, server_access
+from evaluation.clients.http import Secrets, error_detail
+from evaluation.clients.json_api import JsonApi
+from evaluation.clients.mcp_tools import offered_tools
 from evaluation.errors import AgentError, EvalError, InfraError, suggest
-from evaluation.files.agent_settings import AgentSpec, McpServer
-from evaluation.messages import text_of, tool_call
-from evaluation.models.http import Secrets, error_detail
-from evaluation.plain import plain
+from evaluation.settings.agents import AgentSpec, McpServer
+from evaluation.transcripts.messages import text_of, tool_call
+from evaluation.values import plain
 from evaluation.wording import listed, quoted
 
 DEFAULT_URL = "http://127.0.0.1:8321"

@@ -6,14 +6,14 @@ from importlib import import_module
 from itertools import count
 from typing import Any
 
-from evaluation.agents.mcp_tools import McpTools
 from evaluation.agents.protocol import Observation, Request
-from evaluation.agents.providers import Ask, ContextFullError, Message, Outcome, Reply, ToolModel
+from evaluation.clients.http import Secrets
+from evaluation.clients.mcp_tools import McpTools
+from evaluation.clients.providers import Ask, ContextFullError, Message, Outcome, Reply, ToolModel
 from evaluation.errors import AgentError, InfraError
-from evaluation.files.agent_settings import AgentSpec
-from evaluation.models.http import Secrets
-from evaluation.plain import plain
+from evaluation.settings.agents import AgentSpec
 from evaluation.traces import ToolCall
+from evaluation.values import plain
 
 NOT_RUN = "The call was noted, and not run."
 
@@ -22,7 +22,7 @@ class ModelWithTools:
     def __init__(self, kind: str, model: str, spec: AgentSpec) -> None:
         self.spec, self.model_name = spec, model
         self.tools = McpTools(spec.servers)
-        self.model: ToolModel = import_module(f"evaluation.agents.providers.{kind}").Model(
+        self.model: ToolModel = import_module(f"evaluation.clients.providers.{kind}").Model(
             model, spec
         )
         self.secrets = Secrets([*self.model.keys, *self.tools.keys])

@@ -20,9 +20,9 @@ from evaluation.agents.failures import THROTTLED, explain
 from evaluation.agents.protocol import Observation, Request
 from evaluation.errors import AgentError, EvalError, InfraError
 from evaluation.files.imports import describe_crash
-from evaluation.messages import result_of, text_of
-from evaluation.plain import plain
 from evaluation.traces import ToolCall
+from evaluation.transcripts.messages import result_of, text_of
+from evaluation.values import plain
 
 # Settings that say how to reach a model rather than how it behaves, and may hold keys.
 _PRIVATE_WORDS = ("key", "secret", "password", "auth", "header", "credential", "client")

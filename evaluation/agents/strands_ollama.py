@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
+from evaluation.clients.ollama import REFUSE_OVERFLOW, describe_model, loaded_context_size
 from evaluation.errors import InfraError
-from evaluation.models.ollama import REFUSE_OVERFLOW, describe_model, loaded_context_size
 
 
 def describe_ollama(model: Any, config: dict[str, Any]) -> None:

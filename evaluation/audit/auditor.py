@@ -14,15 +14,15 @@ from evaluation.audit.ideal import ideal_run
 from evaluation.audit.tools import Tools, tools_named, tools_needed
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError
-from evaluation.scorers import Evidence, Scorer
-from evaluation.scorers.custom import CustomScorer
-from evaluation.scorers.gaps import has_gaps
-from evaluation.scorers.pairing import Pairing, RememberingPairing
-from evaluation.scorers.run_score import score_evidence
-from evaluation.scorers.toolbox import Toolbox
-from evaluation.scores import RunScore
-from evaluation.scoring import scorer_table
-from evaluation.selection import select_cases
+from evaluation.scoring.gaps import has_gaps
+from evaluation.scoring.metrics import Evidence, Scorer
+from evaluation.scoring.metrics.custom import CustomScorer
+from evaluation.scoring.pairing import Pairing, RememberingPairing
+from evaluation.scoring.records import RunScore
+from evaluation.scoring.run_score import score_evidence
+from evaluation.scoring.selection import select_cases
+from evaluation.scoring.stream import scorer_table
+from evaluation.scoring.toolbox import Toolbox
 from evaluation.traces import Trace
 from evaluation.wording import counted, listed
 

@@ -6,10 +6,10 @@ from typing import Any
 from evaluation.audit.tools import tools_named
 from evaluation.contracts import AnswerItem, CallSpec, Case
 from evaluation.errors import suggest
-from evaluation.matching import MISSING, matches, operator_of
-from evaluation.scorers.answer import mentions
-from evaluation.scorers.calls import signature
-from evaluation.scorers.toolbox import Toolbox
+from evaluation.scoring.calls import signature
+from evaluation.scoring.matching import MISSING, matches, operator_of
+from evaluation.scoring.metrics.answer import mentions
+from evaluation.scoring.toolbox import Toolbox
 from evaluation.wording import counted, quoted
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from itertools import chain, islice, product
 from typing import Any
 
-from evaluation.matching import MISSING, literal_key, matches, operator_of
+from evaluation.scoring.matching import MISSING, literal_key, matches, operator_of
 
 _TRIES = 32
 _LONGEST_REPEAT = 1000

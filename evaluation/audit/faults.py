@@ -15,10 +15,10 @@ from evaluation.audit.arguments import leaves, path_text, with_value, wrong_valu
 from evaluation.audit.findings import FaultKind
 from evaluation.audit.ideal import fits_schema
 from evaluation.audit.tools import Tools, tools_needed
-from evaluation.matching import identity
-from evaluation.scorers import Evidence
-from evaluation.scorers.calls import Call, fully_matches, read_call
-from evaluation.scorers.pairing import is_optional
+from evaluation.scoring.calls import Call, fully_matches, read_call
+from evaluation.scoring.matching import identity
+from evaluation.scoring.metrics import Evidence
+from evaluation.scoring.pairing import is_optional
 from evaluation.traces import Approval, ToolCall, Trace
 from evaluation.wording import quoted
 

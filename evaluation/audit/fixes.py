@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from evaluation.audit.arguments import pinned
 from evaluation.audit.ideal import UNKNOWN_ANSWER
 from evaluation.contracts import AnswerItem, AnswerSpec, CallSpec
-from evaluation.matching import Place, as_pattern
-from evaluation.scorers import Evidence
-from evaluation.scorers.calls import Call
-from evaluation.scorers.pairing import is_optional
+from evaluation.scoring.calls import Call
+from evaluation.scoring.matching import Place, as_pattern
+from evaluation.scoring.metrics import Evidence
+from evaluation.scoring.pairing import is_optional
 
 # New values for keys of a case. They keep what the case already asks for.
 Fix = dict[str, Any]

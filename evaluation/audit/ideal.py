@@ -6,10 +6,10 @@ from typing import Any
 
 from evaluation.audit.examples import combinations, examples, texts_found_by
 from evaluation.contracts import AnswerItem, CallSpec, Case
-from evaluation.matching import MISSING
-from evaluation.scorers.answer import mentions
-from evaluation.scorers.calls import fully_matches, read_call
-from evaluation.scorers.toolbox import Toolbox, UnreadableSchemaError
+from evaluation.scoring.calls import fully_matches, read_call
+from evaluation.scoring.matching import MISSING
+from evaluation.scoring.metrics.answer import mentions
+from evaluation.scoring.toolbox import Toolbox, UnreadableSchemaError
 from evaluation.traces import TRACE_FORMAT, Approval, ToolCall, Trace, Usage
 
 UNKNOWN_ANSWER = "<words of a right answer>"

@@ -7,7 +7,7 @@ from typing import Any
 
 from evaluation.contracts import Case
 from evaluation.errors import EvalError, suggest
-from evaluation.scorers.toolbox import Toolbox
+from evaluation.scoring.toolbox import Toolbox
 
 _READ_VERBS = frozenset(
     {"calculate", "check", "count", "describe", "fetch", "find", "get", "list", "look", "lookup"}

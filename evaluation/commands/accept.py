@@ -14,10 +14,10 @@ from evaluation.commands.judge_options import JudgeOptions, judge_options
 from evaluation.errors import EvalError
 from evaluation.files.trace_sources import label_of
 from evaluation.gate.acceptance import Fall
+from evaluation.gate.accepting import accept_falls
 from evaluation.render.phrases import headline
 from evaluation.render.terminal import printable, table, wrapped
 from evaluation.wording import counted, listed
-from evaluation.workflows.accepting import accept_falls
 
 _SHOWN = 20
 

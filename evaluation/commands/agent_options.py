@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from evaluation.commands.base import note
 from evaluation.errors import EvalError
-from evaluation.files import env_file
-from evaluation.files.agent_settings import is_url, model_of
-from evaluation.files.http_options import parse_headers
-from evaluation.files.named_agents import is_name, named_agents, settings_for, traces_of
-from evaluation.files.settings import Settings
+from evaluation.settings import env_file
+from evaluation.settings.agents import is_url, model_of
+from evaluation.settings.http import parse_headers
+from evaluation.settings.named_agents import is_name, named_agents, settings_for, traces_of
+from evaluation.settings.project import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -144,7 +144,7 @@ def _default_agent(settings: Settings) -> str:
 def _choose(settings: Settings, source: str, *, alone: bool) -> Chosen:
     if is_name(source):
         return Chosen(source, source, settings_for(settings, source))
-    from evaluation.models.http import public_url
+    from evaluation.clients.http import public_url
 
     name = env_file.slug(public_url(source).partition("://")[2] if is_url(source) else source)
     traces = settings.traces if alone else traces_of(settings, name)

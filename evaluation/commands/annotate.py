@@ -7,10 +7,10 @@ import click
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit
 from evaluation.errors import EvalError
-from evaluation.files.settings import load_settings
 from evaluation.render.terminal import printable
+from evaluation.runner.telemetry.annotating import annotate_spans
+from evaluation.settings.project import load_settings
 from evaluation.wording import counted
-from evaluation.workflows.annotating import annotate_spans
 
 
 @click.command("annotate", cls=Command)

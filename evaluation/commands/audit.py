@@ -7,12 +7,12 @@ import click
 
 from evaluation.audit.auditor import audit_suite
 from evaluation.audit.findings import Audit
+from evaluation.audit.text import headline, render_audit, render_audit_json
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, is_verbose, note, refuse_to_overwrite
-from evaluation.files.settings import load_settings
 from evaluation.files.trace_file import read_traces
 from evaluation.files.trace_sources import trace_paths
-from evaluation.render.audit import headline, render_audit, render_audit_json
+from evaluation.settings.project import load_settings
 
 
 @click.command("audit", cls=Command)

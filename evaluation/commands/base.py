@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from evaluation.errors import EvalError
-from evaluation.files.settings import Settings, load_settings
 from evaluation.files.text import StrPath, file_errors, same_file, write_whole
 from evaluation.render.terminal import printable
+from evaluation.settings.project import Settings, load_settings
 
 EXIT_UNUSABLE = 2
 EXIT_INTERRUPTED = 130

@@ -9,17 +9,17 @@ from evaluation.commands import options
 from evaluation.commands.agent_options import named_agent_option
 from evaluation.commands.base import Command, emit, is_verbose, refuse_to_overwrite
 from evaluation.errors import EvalError
-from evaluation.files.accepted_file import accepted_beside
-from evaluation.files.named_agents import DEFAULT_BASELINE, kept_baseline, settings_for
-from evaluation.files.settings import load_settings
 from evaluation.files.text import same_file
 from evaluation.files.trace_sources import trace_paths
-from evaluation.files.watch import watch_for
+from evaluation.gate.accepted_file import accepted_beside
+from evaluation.gate.baselining import cut_baseline
 from evaluation.gate.usability import tally
+from evaluation.gate.watch import watch_for
 from evaluation.render.terminal import printable
 from evaluation.render.text import render_changes
+from evaluation.settings.named_agents import DEFAULT_BASELINE, kept_baseline, settings_for
+from evaluation.settings.project import load_settings
 from evaluation.wording import listed
-from evaluation.workflows.baselining import cut_baseline
 
 
 @click.command("baseline", cls=Command)

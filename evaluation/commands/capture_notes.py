@@ -8,12 +8,12 @@ from click.core import ParameterSource
 
 from evaluation.commands.agent_options import Chosen
 from evaluation.commands.base import emit, note
-from evaluation.files.named_agents import is_name
 from evaluation.gate.usability import tally
 from evaluation.render.terminal import printable, table
+from evaluation.runner.capturing import Capture
+from evaluation.runner.rerunning import RunsByCase
+from evaluation.settings.named_agents import is_name
 from evaluation.wording import clipped, counted, listed
-from evaluation.workflows.capturing import Capture
-from evaluation.workflows.rerunning import RunsByCase
 
 _MAY_HOLD_KEYS = ("header", "mcp", "base_url", "model_option")
 

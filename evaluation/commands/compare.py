@@ -8,12 +8,12 @@ import click
 
 from evaluation.commands import options
 from evaluation.commands.base import EXIT_UNUSABLE, Command, emit, note, refuse_to_overwrite
-from evaluation.files.settings import load_settings
+from evaluation.gate.comparing import compare_runs
+from evaluation.gate.records import SideBySide
 from evaluation.render.compare_text import render_side_by_side
 from evaluation.render.html.compare import render_compare_html
 from evaluation.render.json_report import render_side_by_side_json
-from evaluation.results import SideBySide
-from evaluation.workflows.comparing import compare_runs
+from evaluation.settings.project import load_settings
 
 FORMATS: dict[str, Callable[[SideBySide], str]] = {
     "text": render_side_by_side,

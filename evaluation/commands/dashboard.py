@@ -11,8 +11,8 @@ from evaluation.commands import options
 from evaluation.commands.base import Command, emit
 from evaluation.commands.history import chosen_history, from_option
 from evaluation.files.imports import OwnModules
-from evaluation.workflows.browsing import History
-from evaluation.workflows.dashboard import open_dashboard
+from evaluation.history.browsing import History
+from evaluation.history.dashboard import open_dashboard
 
 
 class _Latest:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from evaluation.clients.http import public_url
 from evaluation.commands.agent_options import (
     agent_options,
     chosen_agents,
@@ -13,10 +14,9 @@ from evaluation.commands.agent_options import (
 )
 from evaluation.commands.base import EXIT_UNUSABLE, Command, emit
 from evaluation.errors import EvalError
-from evaluation.files.agent_settings import is_url
-from evaluation.files.settings import load_settings
-from evaluation.models.http import public_url
 from evaluation.render.terminal import printable
+from evaluation.settings.agents import is_url
+from evaluation.settings.project import load_settings
 from evaluation.wording import counted
 
 
@@ -28,7 +28,7 @@ def command(timeout_s: float, **flags: Any) -> None:
 
     Each model is sent one short prompt. No tool is called. Exits 2 if a check fails.
     """
-    from evaluation.workflows.diagnosis import diagnose
+    from evaluation.commands.setup.diagnosis import diagnose
 
     settings, named = load_settings(), flags["sources"]
     flags["sources"] = named or tuple(every_agent(settings))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from evaluation.commands import options
-from evaluation.files.named_agents import kept_baseline, settings_for
-from evaluation.files.settings import load_settings
-from evaluation.workflows.gating import Gate
+from evaluation.gate.gating import Gate
+from evaluation.settings.named_agents import kept_baseline, settings_for
+from evaluation.settings.project import load_settings
 
 
 def chosen_gate(

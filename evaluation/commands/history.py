@@ -8,10 +8,10 @@ from evaluation.commands import options
 from evaluation.commands.base import Command, emit
 from evaluation.commands.gate_options import chosen_gate
 from evaluation.errors import EvalError
-from evaluation.files.named_agents import settings_for
-from evaluation.files.settings import load_settings
-from evaluation.render import history as render
-from evaluation.workflows.browsing import History
+from evaluation.history import text as render
+from evaluation.history.browsing import History
+from evaluation.settings.named_agents import settings_for
+from evaluation.settings.project import load_settings
 
 _RUNS_SHOWN = 20
 

@@ -9,11 +9,11 @@ import click
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, note, refuse_to_overwrite
 from evaluation.errors import EvalError
-from evaluation.files.settings import load_settings
 from evaluation.files.text import same_file
+from evaluation.importers.importing import Imported, import_traces
 from evaluation.render.terminal import printable
+from evaluation.settings.project import load_settings
 from evaluation.wording import counted
-from evaluation.workflows.importing import Imported, import_traces
 
 
 @click.command("import", cls=Command)

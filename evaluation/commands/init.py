@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from evaluation.commands.base import Command, emit, note
-from evaluation.workflows.starting import WORKFLOW, start_project
+from evaluation.commands.setup.starting import WORKFLOW, start_project
 
 _NEXT = """
 Next:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from evaluation.calibration import DEFAULT_MIN_KAPPA
 from evaluation.commands.options import FILE
 from evaluation.contracts import Suite
 from evaluation.files.text import StrPath
+from evaluation.judging.calibration import DEFAULT_MIN_KAPPA
 
 if TYPE_CHECKING:
-    from evaluation.workflows.judge_scores import JudgeScores
+    from evaluation.judging.in_report import JudgeScores
 
 _OPTIONS = (
     click.option("--judgements", type=FILE, help="Add these verdicts of a judge as scores."),
@@ -50,7 +50,7 @@ class JudgeOptions(NamedTuple):
             return None
         if self.baseline_judgements and baseline is None:
             raise click.UsageError("--baseline-judgements needs the traces too: add --baseline.")
-        from evaluation.workflows.judge_scores import JudgeFiles, JudgeScores
+        from evaluation.judging.in_report import JudgeFiles, JudgeScores
 
         files = JudgeFiles(self.judgements, self.baseline_judgements, self.labels, self.trust_kappa)
         return JudgeScores(suite, files, traces, baseline)

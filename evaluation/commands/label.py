@@ -8,17 +8,11 @@ from evaluation.commands import options
 from evaluation.commands.base import Command, emit, note, refuse_to_overwrite
 from evaluation.commands.keys import END_OF_INPUT, key_by_key, read_key, read_line
 from evaluation.files.jsonl import sole_writer
-from evaluation.files.settings import load_settings
-from evaluation.judgements import run_name
+from evaluation.judging.labelling import Labelling, Step, draw_answers, earlier_labels, export_sheet
+from evaluation.judging.records import run_name
 from evaluation.render.terminal import printable, wrapped
+from evaluation.settings.project import load_settings
 from evaluation.wording import counted, listed
-from evaluation.workflows.labelling import (
-    Labelling,
-    Step,
-    draw_answers,
-    earlier_labels,
-    export_sheet,
-)
 
 _KEYS = "[y]es [n]o [s]kip [r]eason [u]ndo [q]uit"
 _VERDICTS = {"y": (True, "yes"), "n": (False, "no"), "s": (None, "skipped")}

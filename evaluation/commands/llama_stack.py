@@ -9,9 +9,9 @@ import click
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, note
 from evaluation.errors import EvalError
-from evaluation.files.settings import load_settings
 from evaluation.files.text import file_errors
 from evaluation.render.terminal import printable
+from evaluation.settings.project import load_settings
 
 
 @click.command("llama-stack", cls=Command)
@@ -28,7 +28,7 @@ from evaluation.render.terminal import printable
 @click.option("--no-start", is_flag=True, help="Only write the file.")
 def command(sources: tuple[str, ...], out: Path, port: int, ogx: str, no_start: bool) -> None:
     """Write a run.yaml for Llama Stack (now OGX) from the settings, and start it on loopback."""
-    from evaluation.workflows.stack_config import write_stack_config
+    from evaluation.commands.setup.stack_config import write_stack_config
 
     stack = write_stack_config(load_settings(), sources, out, port)
     where = "" if port == 8321 else f" --base-url http://127.0.0.1:{port}"

@@ -9,12 +9,12 @@ from evaluation.commands import options
 from evaluation.commands.agent_options import wait_option
 from evaluation.commands.base import EXIT_UNUSABLE, Command, emit, note
 from evaluation.errors import EvalError
-from evaluation.files.env_file import load_environment
-from evaluation.files.mcp_listing import encode_mcp_check, read_mcp_check
-from evaluation.files.named_agents import chosen_servers
-from evaluation.files.settings import load_settings
 from evaluation.files.text import same_file
-from evaluation.render.mcp_text import render_mcp_check
+from evaluation.mcp_check.listing_file import encode_mcp_check, read_mcp_check
+from evaluation.mcp_check.text import render_mcp_check
+from evaluation.settings.env_file import load_environment
+from evaluation.settings.named_agents import chosen_servers
+from evaluation.settings.project import load_settings
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "unusable": EXIT_UNUSABLE}
 
@@ -39,7 +39,7 @@ def command(
     Put a command in quotes. Without a server, it checks all in the settings and in .env.
     Exits 1 on an invalid tool or a breaking change, 2 if something could not be checked.
     """
-    from evaluation.workflows.mcp_checking import check_servers
+    from evaluation.mcp_check.checking import check_servers
 
     load_environment()
     if save and against and same_file(save, against):

@@ -9,11 +9,11 @@ import msgspec
 
 from evaluation.commands import options
 from evaluation.commands.base import EXIT_UNUSABLE, Command, emit, note, refuse_to_overwrite
-from evaluation.files.mcp_listing import read_mcp_check
-from evaluation.files.settings import load_settings
-from evaluation.mcp_cards import McpScorecard
+from evaluation.mcp_check.cards import McpScorecard
+from evaluation.mcp_check.listing_file import read_mcp_check
+from evaluation.mcp_check.scorecard import build_scorecard
 from evaluation.render.html.page import render_page
-from evaluation.workflows.mcp_scorecard import build_scorecard
+from evaluation.settings.project import load_settings
 
 FORMATS: dict[str, Callable[[McpScorecard], str]] = {
     "json": lambda card: msgspec.json.format(msgspec.json.encode(card)).decode(),

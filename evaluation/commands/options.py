@@ -11,10 +11,10 @@ from evaluation.commands.base import note
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.imports import import_attribute
-from evaluation.files.settings import Settings, suite_rules
-from evaluation.scorers import BUILT_IN, Scorer
-from evaluation.scorers.custom import custom_scorer
-from evaluation.selection import Tag
+from evaluation.scoring.metrics import BUILT_IN, Scorer
+from evaluation.scoring.metrics.custom import custom_scorer
+from evaluation.scoring.selection import Tag
+from evaluation.settings.project import Settings, suite_rules
 from evaluation.suites import Loaded, read_suite
 
 FILE = click.Path(path_type=Path, readable=False)

@@ -9,9 +9,9 @@ import click
 from evaluation.commands.base import is_verbose, refuse_to_overwrite
 from evaluation.errors import EvalError, suggest
 from evaluation.files.text import StrPath, same_file
+from evaluation.gate.records import Report
 from evaluation.render.json_report import render_json
 from evaluation.render.text import render_text
-from evaluation.results import Report
 
 
 class Output(NamedTuple):
@@ -32,7 +32,7 @@ def _junit(report: Report) -> str:
 
 
 def _html(report: Report) -> str:
-    from evaluation.workflows.html_report import html_report
+    from evaluation.render.html.report_files import html_report
 
     given = click.get_current_context().params
     return html_report(report, given["judgements"], given["baseline_judgements"])

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from evaluation.commands.agent_options import Chosen
 from evaluation.errors import EvalError
-from evaluation.files.named_agents import DEFAULT_BASELINE, named_agents, settings_for
-from evaluation.files.settings import Settings
 from evaluation.files.text import same_file
-from evaluation.shards import unsharded
+from evaluation.settings.named_agents import DEFAULT_BASELINE, named_agents, settings_for
+from evaluation.settings.project import Settings
+from evaluation.suites.shards import unsharded
 
 
 def file_for_reruns(traces: Path) -> Path:

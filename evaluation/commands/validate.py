@@ -6,8 +6,8 @@ import click
 
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, note
-from evaluation.files.settings import load_settings, suite_rules
-from evaluation.scorers import BUILT_IN
+from evaluation.scoring.metrics import BUILT_IN
+from evaluation.settings.project import load_settings, suite_rules
 from evaluation.suites import Loaded, native_form, native_yaml, read_suite
 from evaluation.suites.schema import schema_text
 from evaluation.wording import counted, listed

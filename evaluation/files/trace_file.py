@@ -19,8 +19,8 @@ from evaluation.files.trace_spellings import (
     decode_without_results,
     loosened,
 )
-from evaluation.plain import MAX_DEPTH, is_too_deep, plain
 from evaluation.traces import TRACE_FORMAT, Trace
+from evaluation.values import MAX_DEPTH, is_too_deep, plain
 
 _CONFIG_KEY = b',"agent_config":'
 _EMPTY_ENDING = _CONFIG_KEY + b"{}}"

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from evaluation.contracts import Name, Spec
 from evaluation.gate import critical
-from evaluation.scores import RunScore, Sides
+from evaluation.scoring.records import RunScore, Sides
 
 _Passes = Annotated[str, Meta(pattern=r"^\d{1,9}/[1-9]\d{0,8}$")]
 

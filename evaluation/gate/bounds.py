@@ -6,12 +6,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from evaluation.contracts import Suite
+from evaluation.gate.records import Summary
+from evaluation.gate.stats.intervals import mean
 from evaluation.gate.summary import summarise
-from evaluation.grading.rubric import suite_rubric
-from evaluation.results import Summary
-from evaluation.scores import TOLERANCE, ScoredTraces
-from evaluation.selection import PASS_HAT
-from evaluation.stats.intervals import mean
+from evaluation.scoring.records import TOLERANCE, ScoredTraces
+from evaluation.scoring.rubric import suite_rubric
+from evaluation.scoring.selection import PASS_HAT
 from evaluation.wording import counted
 
 

@@ -7,11 +7,11 @@ from typing import Any, get_args
 from evaluation.contracts import Suite
 from evaluation.gate.critical import tally
 from evaluation.gate.ledger import Effect, Entry
-from evaluation.gate.renames import renames_since
-from evaluation.gate.terms import old_terms, rule_edits, rules_record
-from evaluation.results import ChangeKind, ConfigChange, SuiteChange
-from evaluation.scores import ScoredTraces
-from evaluation.selection import Tag
+from evaluation.gate.records import ChangeKind, ConfigChange, SuiteChange
+from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.renames import renames_since
+from evaluation.scoring.selection import Tag
+from evaluation.scoring.terms import old_terms, rule_edits, rules_record
 from evaluation.wording import listed, quoted
 
 _Line = tuple[ChangeKind, str, str | None]

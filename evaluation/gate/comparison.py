@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 from evaluation.contracts import Suite
 from evaluation.gate.measures import Measure, Values, amount_of, case_means, measures_of
+from evaluation.gate.records import Change, Comparison
+from evaluation.gate.stats.collapse import has_collapsed
+from evaluation.gate.stats.intervals import mean, mean_interval
+from evaluation.gate.stats.mcnemar import mcnemar_chi2, mcnemar_exact
+from evaluation.gate.stats.power import Tally, detectable_drop, repeats_to_settle
 from evaluation.gate.summary import categories, metric_means, pass_rate
-from evaluation.results import Change, Comparison
-from evaluation.scores import TOLERANCE, RunScore, ScoredTraces, Sides
-from evaluation.stats.collapse import has_collapsed
-from evaluation.stats.intervals import mean, mean_interval
-from evaluation.stats.mcnemar import mcnemar_chi2, mcnemar_exact
-from evaluation.stats.power import Tally, detectable_drop, repeats_to_settle
+from evaluation.scoring.records import TOLERANCE, RunScore, ScoredTraces, Sides
 
 if TYPE_CHECKING:
-    from evaluation.stats.permutation import PairedTest
+    from evaluation.gate.stats.permutation import PairedTest
 
 Means = tuple[float, float]
 
@@ -138,7 +138,7 @@ def _run_test(
     """The first measure is the pass rate."""
     import numpy as np
 
-    from evaluation.stats.permutation import Block, paired_test
+    from evaluation.gate.stats.permutation import Block, paired_test
 
     by_shape: dict[tuple[int, int], list[int]] = {}
     for number, (before, after) in enumerate(cases):

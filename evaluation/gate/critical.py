@@ -6,8 +6,8 @@ They stand outside `alpha`, and take it that such a case normally passes about 9
 import math
 from collections.abc import Iterable
 
-from evaluation.scores import RunScore, Sides
-from evaluation.stats.collapse import log_ways
+from evaluation.gate.stats.collapse import log_ways
+from evaluation.scoring.records import RunScore, Sides
 from evaluation.wording import listed
 
 USUAL_PASS_RATE = 0.9

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from evaluation.contracts import Case, Suite
 from evaluation.gate import critical
 from evaluation.gate.acceptance import Acceptance, Fall, covers, fall_of
-from evaluation.gate.digests import name_of
 from evaluation.gate.measures import Measure, has_fallen, measures_of
-from evaluation.gate.terms import OldTerms, old_terms
+from evaluation.gate.records import Standing
+from evaluation.gate.stats.intervals import mean
 from evaluation.gate.toolset import ToolChanges
-from evaluation.results import Standing
-from evaluation.scores import TOLERANCE, RunScore, ScoredTraces, Sides
-from evaluation.stats.intervals import mean
+from evaluation.scoring.digests import name_of
+from evaluation.scoring.records import TOLERANCE, RunScore, ScoredTraces, Sides
+from evaluation.scoring.terms import OldTerms, old_terms
 
 Effect = Literal["loosened", "blind", "compared_as_then", "disarmed", "moved"]
 

@@ -5,8 +5,8 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from evaluation.scores import TOLERANCE, RunScore, ScoredTraces, Sides
-from evaluation.stats.intervals import mean
+from evaluation.gate.stats.intervals import mean
+from evaluation.scoring.records import TOLERANCE, RunScore, ScoredTraces, Sides
 
 Values = list[float | None]
 

@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from evaluation.contracts import CallSpec, Case, Suite
 from evaluation.gate.critical import forbidden_calls, tally
 from evaluation.gate.ledger import Entry
-from evaluation.matching import literal_key, operator_of
-from evaluation.results import SuiteChange
-from evaluation.scorers.toolbox import Toolbox
-from evaluation.scores import RunScore, ScoredTraces, Sides
+from evaluation.gate.records import SuiteChange
+from evaluation.scoring.matching import literal_key, operator_of
+from evaluation.scoring.records import RunScore, ScoredTraces, Sides
+from evaluation.scoring.toolbox import Toolbox
 from evaluation.wording import clipped, counted, listed
 
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 from evaluation.gate.comparison import fallen_metrics
 from evaluation.gate.critical import new_forbidden_calls, tally
+from evaluation.gate.records import Standing
 from evaluation.gate.summary import pass_rate
-from evaluation.results import Standing
-from evaluation.scores import RunScore, ScoredTraces, Sides
+from evaluation.scoring.records import RunScore, ScoredTraces, Sides
 
 Outcome = Literal["passed", "failed", "unmeasured", "not_gated"]
 

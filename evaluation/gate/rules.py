@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from evaluation.contracts import GateRules
 from evaluation.gate.ledger import Entry
-from evaluation.results import Change, Comparison
-from evaluation.scores import TOLERANCE, Sides
+from evaluation.gate.records import Change, Comparison
+from evaluation.scoring.records import TOLERANCE, Sides
 from evaluation.wording import listed
 
 # One or two cases that all fail are too often chance.

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from evaluation.contracts import Suite
 from evaluation.gate.comparison import compare, shared_cases
-from evaluation.gate.config import config_changes
+from evaluation.gate.records import Change, Comparison, Contender, Matchup, SideBySide
 from evaluation.gate.summary import summarise
 from evaluation.gate.usability import nothing_checked, run_problems, unrecorded_spending
-from evaluation.results import Change, Comparison, Contender, Matchup, SideBySide
-from evaluation.scores import ScoredTraces
+from evaluation.scoring.config_changes import config_changes
+from evaluation.scoring.records import ScoredTraces
 from evaluation.wording import listed
 
 

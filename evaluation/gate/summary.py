@@ -3,10 +3,10 @@
 from collections.abc import Callable, Container
 
 from evaluation.contracts import Suite
-from evaluation.results import Latency, MetricMean, Summary
-from evaluation.scores import Kind, RunScore, ScoredTraces
-from evaluation.stats.intervals import mean, percentile, wilson_interval
-from evaluation.stats.repeats import pass_at_k, pass_hat_k
+from evaluation.gate.records import Latency, MetricMean, Summary
+from evaluation.gate.stats.intervals import mean, percentile, wilson_interval
+from evaluation.gate.stats.repeats import pass_at_k, pass_hat_k
+from evaluation.scoring.records import Kind, RunScore, ScoredTraces
 
 UNCATEGORISED = "(none)"
 

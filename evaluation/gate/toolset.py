@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from evaluation.contracts import Case, Suite
-from evaluation.gate.renames import renames_since, tools_in
-from evaluation.gate.terms import rules_record
-from evaluation.scorers.toolbox import Toolbox
-from evaluation.scores import ScoredTraces
+from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.renames import renames_since, tools_in
+from evaluation.scoring.terms import rules_record
+from evaluation.scoring.toolbox import Toolbox
 from evaluation.wording import listed
 
 

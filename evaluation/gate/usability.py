@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from evaluation.contracts import Case, Suite
 from evaluation.gate.comparison import shared_cases
 from evaluation.gate.toolset import false_renames
-from evaluation.scores import RunScore, ScoredTraces, Sides
+from evaluation.scoring.records import RunScore, ScoredTraces, Sides
 from evaluation.wording import counted, listed
 
 _RESUME = "Finish it with: evallab capture --resume"

@@ -8,12 +8,12 @@ from evaluation.gate.acceptance import Acceptance
 from evaluation.gate.bounds import bounds_of
 from evaluation.gate.changes import suite_changes
 from evaluation.gate.comparison import add_figures, list_moves
-from evaluation.gate.config import config_changes
 from evaluation.gate.ledger import Entry, open_ledger
+from evaluation.gate.records import Comparison, Report
 from evaluation.gate.summary import summarise
-from evaluation.results import Comparison, Report
-from evaluation.scores import ScoredTraces, Sides
-from evaluation.selection import select_cases
+from evaluation.scoring.config_changes import config_changes
+from evaluation.scoring.records import ScoredTraces, Sides
+from evaluation.scoring.selection import select_cases
 
 _ACCEPT = 'If this is intended, run this with the same options: evallab accept --reason "…"'
 

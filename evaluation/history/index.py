@@ -18,7 +18,7 @@ from evaluation.files.text import file_errors
 from evaluation.files.trace_file import encode_trace, read_traces
 from evaluation.history.records import Answer, PastRun
 from evaluation.history.rows import Row
-from evaluation.plain import plain, plain_text
+from evaluation.values import plain, plain_text
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Connection

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evaluation.results import Report
+from evaluation.gate.records import Report
 
 
 class PastRun(Struct, kw_only=True):

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
 from evaluation.files.trace_file import read_traces
+from evaluation.gate.records import Summary
 from evaluation.gate.summary import summarise
 from evaluation.gate.toolset import predates_renames
 from evaluation.gate.usability import every_run_crashed, nothing_checked, run_problems
-from evaluation.results import Summary
-from evaluation.scorers import Scorer
-from evaluation.scores import ScoredTraces
-from evaluation.scoring import score_traces
+from evaluation.scoring.metrics import Scorer
+from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.stream import score_traces
 from evaluation.traces import Trace
 from evaluation.wording import counted, listed
 

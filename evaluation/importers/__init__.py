@@ -11,7 +11,7 @@ from evaluation.importers import chat, inspect_log, langfuse, native, otel, tau,
 from evaluation.importers.copies import digest_of, read_once
 from evaluation.importers.loading import load_records
 from evaluation.importers.records import Export, Record, Run
-from evaluation.spans import holds_spans
+from evaluation.transcripts.spans import holds_spans
 
 __all__ = ["FORMATS", "Export", "Run", "read_exports"]
 

@@ -12,7 +12,8 @@ from evaluation.importers.records import (
     usage_of,
     without_gaps,
 )
-from evaluation.messages import (
+from evaluation.scoring.gaps import UNSEEN_REPLIES
+from evaluation.transcripts.messages import (
     as_object,
     first_of,
     is_message,
@@ -22,8 +23,7 @@ from evaluation.messages import (
     text_of,
     tool_results,
 )
-from evaluation.scorers.gaps import UNSEEN_REPLIES
-from evaluation.spans.payloads import Message, messages_in
+from evaluation.transcripts.spans.payloads import Message, messages_in
 from evaluation.wording import counted, quoted
 
 _TRANSCRIPTS = ("messages", "conversation", "items", "history", "contents", "data")

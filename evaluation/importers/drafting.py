@@ -10,10 +10,10 @@ from evaluation.errors import EvalError
 from evaluation.files.yaml_document import dump_yaml
 from evaluation.importers.joining import wording_of
 from evaluation.importers.records import Run
-from evaluation.matching import as_pattern, identity
 from evaluation.privacy import redact
 from evaluation.privacy.masks import MASK
-from evaluation.scorers.calls import read_calls
+from evaluation.scoring.calls import read_calls
+from evaluation.scoring.matching import as_pattern, identity
 from evaluation.traces import Trace
 
 NO_INPUT = "(The export did not record the input. Write it here.)"

@@ -11,7 +11,7 @@ from evaluation.files.packed import is_packed
 from evaluation.files.text import decode_text
 from evaluation.importers.eval_archive import read_eval_archive
 from evaluation.importers.records import Record
-from evaluation.messages import is_message
+from evaluation.transcripts.messages import is_message
 
 _GAP = re.compile(r"[\s\ufeff]*")
 

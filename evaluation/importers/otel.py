@@ -4,9 +4,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
-from evaluation.messages import first_of
-from evaluation.scorers.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
-from evaluation.spans import Activity, Span, by_trace, holds_spans, read_activity, read_spans
+from evaluation.scoring.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
+from evaluation.transcripts.messages import first_of
+from evaluation.transcripts.spans import (
+    Activity,
+    Span,
+    by_trace,
+    holds_spans,
+    read_activity,
+    read_spans,
+)
 from evaluation.wording import counted, listed
 
 _SESSIONS = (

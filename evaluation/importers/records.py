@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from evaluation.errors import EvalError
-from evaluation.plain import plain
 from evaluation.traces import TRACE_FORMAT, Status, Trace, Usage
+from evaluation.values import plain
 
 Shape = TypeVar("Shape")
 

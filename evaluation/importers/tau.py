@@ -6,9 +6,9 @@ from msgspec import UNSET, Meta, Struct, field
 
 from evaluation.contracts import Name
 from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
-from evaluation.matching import as_pattern
-from evaluation.messages import read_conversation, text_of
+from evaluation.scoring.matching import as_pattern
 from evaluation.traces import Status
+from evaluation.transcripts.messages import read_conversation, text_of
 
 Reward = Annotated[float, Meta(ge=0, le=1)]
 Trial = Annotated[int, Meta(ge=0, le=2**53)]

@@ -20,6 +20,6 @@ def redact_trace(trace: Trace, case: Case | None = None, replaced: Trace | None 
 
     `replaced` is the masked run whose attempts have become the first of this one's.
     """
-    from evaluation.privacy.redaction import redacted  # It needs the scorers, which need us.
+    from evaluation.scoring.redacting import redacted  # It needs the scorers, which need us.
 
     return redacted(trace, case, replaced)

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from typing import Any
 
-from evaluation.plain import plain
 from evaluation.privacy.detectors import Finding, find
 from evaluation.privacy.masks import MASK, mask_for
 from evaluation.privacy.search import Search, embedded_json, is_long_integer, texts_in
+from evaluation.values import plain
 
 
 class Redactor:

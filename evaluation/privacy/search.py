@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from evaluation.matching import is_number
-from evaluation.plain import plain
 from evaluation.privacy.detectors import Finding, find, without_overlaps
+from evaluation.scoring.matching import is_number
+from evaluation.values import plain
 
 _SHORTEST_NUMBER = 1000
 

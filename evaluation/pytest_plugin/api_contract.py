@@ -13,8 +13,8 @@ from evaluation.agents.http import HttpAgent
 from evaluation.agents.http.endpoint import NO_SUCH_ROUTE, unready_reason
 from evaluation.agents.http.events import END, UnreadableError, parse, read_events
 from evaluation.agents.http.exchange import Exchange
+from evaluation.clients.http import error_detail, status_error
 from evaluation.errors import InfraError
-from evaluation.models.http import error_detail, status_error
 from evaluation.pytest_plugin.running import AgentUnderTest, fail
 
 _GREETING = "Hello! In one sentence, what can you help with?"

@@ -13,15 +13,15 @@ from evaluation.commands.agent_options import chosen_agents, every_agent
 from evaluation.commands.options import chosen_scorers, chosen_suite
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
-from evaluation.files.named_agents import agent_spec
-from evaluation.files.settings import Settings, load_settings
 from evaluation.gate.usability import every_run_crashed, nothing_checked
 from evaluation.pytest_plugin.running import AgentUnderTest, failing_on_bad_input
 from evaluation.render.terminal import printable
-from evaluation.scores import RunScore, ScoredTraces
-from evaluation.scoring import NO_CALL_SHOWN
-from evaluation.workflows.capturing import describe_agent
-from evaluation.workflows.trial import Limits, Trials
+from evaluation.runner.capturing import describe_agent
+from evaluation.runner.trial import Limits, Trials
+from evaluation.scoring.records import RunScore, ScoredTraces
+from evaluation.scoring.stream import NO_CALL_SHOWN
+from evaluation.settings.named_agents import agent_spec
+from evaluation.settings.project import Settings, load_settings
 
 
 class Lab:

@@ -13,17 +13,17 @@ from evaluation.errors import EvalError, suggest
 from evaluation.files.document import Document
 from evaluation.gate.ledger import open_ledger
 from evaluation.gate.outcomes import outcome_of
+from evaluation.gate.stats.repeats import pass_at_k, pass_hat_k
 from evaluation.gate.usability import tally
 from evaluation.render.case_text import render_case
 from evaluation.render.terminal import printable
-from evaluation.scorers import Evidence, Scorer
-from evaluation.scorers.run_score import score_evidence
-from evaluation.scores import RunScore, ScoredTraces
-from evaluation.scoring import scorer_table
-from evaluation.stats.repeats import pass_at_k, pass_hat_k
+from evaluation.runner.trial import Trials
+from evaluation.scoring.metrics import Evidence, Scorer
+from evaluation.scoring.records import RunScore, ScoredTraces
+from evaluation.scoring.run_score import score_evidence
+from evaluation.scoring.stream import scorer_table
 from evaluation.suites.native import build_suite
 from evaluation.traces import ToolCall, Trace
-from evaluation.workflows.trial import Trials
 
 
 def fail(message: str) -> NoReturn:

@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import json
 
-from evaluation.matching import identity
 from evaluation.render.terminal import printable
-from evaluation.scorers.calls import read_calls
+from evaluation.scoring.calls import read_calls
+from evaluation.scoring.matching import identity
 from evaluation.traces import ToolCall, Trace
 from evaluation.wording import clipped
 

@@ -9,9 +9,9 @@ from click import style
 from evaluation.contracts import Case
 from evaluation.render.phrases import score
 from evaluation.render.terminal import printable, table
-from evaluation.scorers.evidence import Evidence
-from evaluation.scorers.scorecard import marked_criteria
-from evaluation.scores import RunScore
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.metrics.scorecard import marked_criteria
+from evaluation.scoring.records import RunScore
 from evaluation.traces import Attempt, Trace
 from evaluation.wording import quoted
 
@@ -69,7 +69,7 @@ def _calls(made: Trace | Attempt) -> Iterator[str]:
 
 
 def _criteria(case: Case, trace: Trace, scored: RunScore) -> Iterator[str]:
-    from evaluation.scorers.masked import doubted
+    from evaluation.scoring.masked import doubted
 
     run = Evidence(case, trace)
     marks = marked_criteria(run)

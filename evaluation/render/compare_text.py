@@ -5,9 +5,9 @@ from functools import partial
 
 from click import style
 
+from evaluation.gate.records import Matchup, SideBySide, Summary
 from evaluation.render import phrases
 from evaluation.render.terminal import joined, printable, table, wrapped
-from evaluation.results import Matchup, SideBySide, Summary
 from evaluation.wording import clipped, counted, listed
 
 _NONE = "-"

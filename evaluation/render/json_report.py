@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
+from evaluation.gate.records import Report, SideBySide
 from evaluation.render.phrases import headline
-from evaluation.results import Report, SideBySide
-from evaluation.scores import RunScore
+from evaluation.scoring.records import RunScore
 
 REPORT_FORMAT = 1
 

@@ -3,10 +3,10 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evaluation.gate.outcomes import outcome_of
+from evaluation.gate.records import Report, Standing
 from evaluation.render import phrases
 from evaluation.render.terminal import printable
-from evaluation.results import Report, Standing
-from evaluation.scores import RunScore
+from evaluation.scoring.records import RunScore
 
 _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 _TAGS = {"failed": "failure", "unmeasured": "error", "not_gated": "skipped"}

@@ -4,10 +4,10 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from evaluation.failure_groups import FailureGroup, group_failures, leading_groups
+from evaluation.gate.failure_groups import FailureGroup, group_failures, leading_groups
+from evaluation.gate.records import Report
 from evaluation.render import phrases, tables
 from evaluation.render.terminal import printable
-from evaluation.results import Report
 from evaluation.wording import clipped
 
 # GitHub refuses a comment of more than 65,536 characters.

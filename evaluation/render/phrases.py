@@ -3,10 +3,9 @@
 import difflib
 from collections.abc import Iterator
 
-from evaluation.failure_groups import FailureGroup
 from evaluation.gate.comparison import fallen_metrics
-from evaluation.gate.usability import tally
-from evaluation.results import (
+from evaluation.gate.failure_groups import FailureGroup
+from evaluation.gate.records import (
     Change,
     Comparison,
     ConfigChange,
@@ -15,7 +14,8 @@ from evaluation.results import (
     SuiteChange,
     Summary,
 )
-from evaluation.scores import Sides
+from evaluation.gate.usability import tally
+from evaluation.scoring.records import Sides
 from evaluation.wording import clipped, counted, listed, quoted
 
 # The reasons that name a call come before those that only count calls.

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from evaluation.gate.records import Change, Report
+from evaluation.judging.notes import caveat
 from evaluation.render import phrases
-from evaluation.render.judged import caveat
-from evaluation.results import Change, Report
 
 
 class Row(NamedTuple):

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from click import style
 
-from evaluation.failure_groups import group_failures, leading_groups
+from evaluation.gate.failure_groups import group_failures, leading_groups
+from evaluation.gate.records import Change, Comparison, Report, Summary
+from evaluation.judging.notes import caveat
 from evaluation.render import phrases
-from evaluation.render.judged import caveat
 from evaluation.render.tables import metric_figures
 from evaluation.render.terminal import joined, printable, table, wrapped
-from evaluation.results import Change, Comparison, Report, Summary
-from evaluation.scores import Sides
+from evaluation.scoring.records import Sides
 from evaluation.wording import clipped, listed
 
 _COLOURS = {"pass": "green", "ungated": "cyan", "inconclusive": "yellow"}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from evaluation.contracts import Name
-from evaluation.matching import Place, as_pattern
+from evaluation.scoring.matching import Place, as_pattern
 from evaluation.suites.conversion import Conversion, entries, entry_keys
 
 _LISTS = ("eval_cases", "evalCases")

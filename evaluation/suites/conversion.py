@@ -10,7 +10,7 @@ import msgspec
 
 from evaluation.files.document import Document
 from evaluation.files.shape import as_meant, shape_faults
-from evaluation.matching import Place
+from evaluation.scoring.matching import Place
 from evaluation.suites.ids import with_ids
 from evaluation.wording import quoted
 

@@ -11,7 +11,7 @@ from evaluation.files.document import Document
 from evaluation.files.json_document import parse_json
 from evaluation.files.tables import TABLE_SUFFIXES, Table, find_table, is_workbook
 from evaluation.files.text import decode_text, file_errors, without_fence
-from evaluation.matching import Place
+from evaluation.scoring.matching import Place
 from evaluation.suites import adk, golden_queries, mcp_tasks, sheet
 from evaluation.suites.conversion import Conversion, entry_keys
 

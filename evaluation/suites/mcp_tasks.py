@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from evaluation.contracts import Name
-from evaluation.matching import as_pattern
+from evaluation.scoring.matching import as_pattern
 from evaluation.suites.conversion import Conversion, entry_keys
 
 _LISTS = ("tasks", "cases", "tests")

@@ -10,7 +10,7 @@ from typing import Any
 from evaluation.audit.tools import tools_named
 from evaluation.contracts import Suite
 from evaluation.files.document import Fault
-from evaluation.matching import Place
+from evaluation.scoring.matching import Place
 from evaluation.wording import listed, quoted
 
 CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls", "needs_approval")

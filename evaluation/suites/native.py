@@ -9,9 +9,9 @@ from evaluation.contracts import Case, Suite
 from evaluation.errors import suggest
 from evaluation.files.document import Document, Fault
 from evaluation.files.shape import as_meant, shape_faults
-from evaluation.matching import Place, pattern_faults
-from evaluation.scorers.answer import item_faults
-from evaluation.selection import unknown_metrics
+from evaluation.scoring.matching import Place, pattern_faults
+from evaluation.scoring.metrics.answer import item_faults
+from evaluation.scoring.selection import unknown_metrics
 from evaluation.suites.ids import with_ids
 from evaluation.suites.names import (
     CALL_LISTS,

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from evaluation.files.tables import Row, Table
-from evaluation.scorers.statements import with_decimal_points
+from evaluation.scoring.metrics.statements import with_decimal_points
 from evaluation.suites.conversion import Conversion
 
 _LONE_FIGURE = re.compile(r"[^\w]*\d[\d.,\s]*(?:[^\w,]*|[A-Z]{3})")

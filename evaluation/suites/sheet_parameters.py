@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from evaluation.errors import EvalError
-from evaluation.matching import operator_of
-from evaluation.plain import plain
+from evaluation.scoring.matching import operator_of
+from evaluation.values import plain
 from evaluation.wording import quoted
 
 _CURLY = "[\u201c\u201d\u201e\u201f\u00ab\u00bb]", "[\u2018\u2019\u201a\u201b]"

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from evaluation.scorers.statements import figures, is_status, says, status_of
+from evaluation.scoring.metrics.statements import figures, is_status, says, status_of
 from evaluation.suites.sheet_parameters import alternatives
 
 _SHORT_ANSWER_WORDS = 4

@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluation.files.document import Document, Fault
 from evaluation.files.shape import truth_of
-from evaluation.matching import Place, is_number
+from evaluation.scoring.matching import Place, is_number
 from evaluation.suites.names import names_in
 
 

@@ -3,13 +3,13 @@ import json
 import pytest
 import yaml
 
-from evaluation import matching
 from evaluation.audit import examples
 from evaluation.audit.auditor import audit_suite
+from evaluation.audit.text import render_audit_json
 from evaluation.files.trace_file import read_traces
 from evaluation.golden_dataset import SUITE
 from evaluation.privacy import redact_trace
-from evaluation.render.audit import render_audit_json
+from evaluation.scoring import matching
 from tests.builders import (
     REPOSITORY,
     as_trace,

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation.audit.auditor import audit_suite
-from evaluation.scorers import Evidence
-from evaluation.scorers.pairing import RememberingPairing
+from evaluation.scoring.metrics import Evidence
+from evaluation.scoring.pairing import RememberingPairing
 from tests.builders import as_trace, call, case, suite_of, trace
 
 ARGS = st.dictionaries(st.sampled_from("ab"), st.sampled_from([0, 1, True, "1"]))

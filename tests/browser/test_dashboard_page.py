@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from evaluation.commands.history import chosen_history
-from evaluation.workflows.dashboard import open_dashboard
+from evaluation.history.dashboard import open_dashboard
 from tests.builders import case, trace, write_jsonl, write_suite
 
 pytestmark = pytest.mark.browser

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import hypergeom
 
 from evaluation.gate import critical
-from evaluation.stats.collapse import collapse_scores
+from evaluation.gate.stats.collapse import collapse_scores
 from tests.builders import call, case, gated, suite_of, trace
 from tests.gate.shop import GUARDED, IDS, cases, passing, runs, trials_of
 

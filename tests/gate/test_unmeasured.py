@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from evaluation.grading.exhibit import exhibit_of
-from evaluation.judgements import sha256
+from evaluation.judging.exhibit import exhibit_of
+from evaluation.judging.records import sha256
 from evaluation.traces import RERUN_OF_FAILURE
 from tests.builders import as_trace, call, case, gated, suite_of, trace, write_jsonl
 from tests.gate.shop import IDS, cases, runs

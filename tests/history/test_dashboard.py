@@ -6,7 +6,7 @@ import pytest
 
 from evaluation.commands.history import chosen_history
 from evaluation.files.jsonl import sole_writer
-from evaluation.workflows.dashboard import open_dashboard
+from evaluation.history.dashboard import open_dashboard
 from tests.builders import case, trace, write_jsonl, write_suite
 from tests.hostile import HOSTILE
 

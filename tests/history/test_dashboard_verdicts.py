@@ -10,7 +10,7 @@ import pytest
 
 from evaluation.commands.dashboard import _Latest
 from evaluation.commands.history import chosen_history
-from evaluation.workflows.dashboard import open_dashboard
+from evaluation.history.dashboard import open_dashboard
 from tests.builders import case, write_suite
 
 IDS = [f"c{n}" for n in range(6)]

@@ -11,10 +11,10 @@ from scipy.stats import hypergeom
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from benchmarks import nq301
-from evaluation.files.judgement_file import read_judgements
-from evaluation.judgements import Rater
-from evaluation.stats.correction import Judged, chance_of_so_skewed, corrected_rate
-from evaluation.stats.kappa import cohen_kappa, kappa_interval
+from evaluation.judging.judgement_file import read_judgements
+from evaluation.judging.kappa import cohen_kappa, kappa_interval
+from evaluation.judging.prediction_powered import Judged, chance_of_so_skewed, corrected_rate
+from evaluation.judging.records import Rater
 from tests.builders import REPOSITORY, write_jsonl
 
 

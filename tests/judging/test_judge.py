@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from evaluation.grading.exhibit import Exhibit
-from evaluation.grading.prompt import PROMPT_VERSION, messages_for, reply_schema
-from evaluation.grading.reply import read_reply
-from evaluation.grading.rubric import BUILT_IN_RUBRIC
-from evaluation.judgements import sha256
+from evaluation.judging.exhibit import Exhibit
+from evaluation.judging.prompt import PROMPT_VERSION, messages_for, reply_schema
+from evaluation.judging.records import sha256
+from evaluation.judging.reply import read_reply
+from evaluation.scoring.rubric import BUILT_IN_RUBRIC
 from tests.builders import case, read_jsonl, trace, write_jsonl, write_suite
 
 OUT = "results/judgements.jsonl"

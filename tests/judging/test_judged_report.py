@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from evaluation.grading.sampling import drawing_order
-from evaluation.judgements import sha256
+from evaluation.judging.records import sha256
+from evaluation.judging.sampling import drawing_order
 from tests.builders import case, trace, write_jsonl, write_suite
 
 IDS = [f"c{n:02}" for n in range(60)]

@@ -9,7 +9,7 @@ from select import select
 import pytest
 from openpyxl import load_workbook
 
-from evaluation.files.judgement_file import read_judgements
+from evaluation.judging.judgement_file import read_judgements
 from tests.builders import case, read_jsonl, trace, write_jsonl, write_suite
 
 OUT = "labels/mine.jsonl"

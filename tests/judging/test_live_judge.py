@@ -2,7 +2,7 @@
 
 import pytest
 
-from evaluation.models.ollama import ollama_url
+from evaluation.clients.ollama import ollama_url
 from tests.builders import case, read_jsonl, trace, write_jsonl, write_suite
 
 GIVEN = ("t.jsonl", "--suite", "suite.json", "--out", "j.jsonl")

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from evaluation import EvalError
-from evaluation.files.judgement_file import read_judgements
-from evaluation.workflows.labelling import Labelling, earlier_labels
+from evaluation.judging.judgement_file import read_judgements
+from evaluation.judging.labelling import Labelling, earlier_labels
 
 ROW = '{"case_id": "a", "labels": {"tone_ok": "yes"}}'
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from evaluation.tool_schemas.changes import tool_changes
-from evaluation.tool_schemas.verdicts import judge_tools
+from evaluation.mcp_check.changes import tool_changes
+from evaluation.mcp_check.verdicts import judge_tools
 from tests.models_with_tools.servers import ADD, NUMBER, executed, raw_server, tool
 
 TEXT = {"type": "string"}

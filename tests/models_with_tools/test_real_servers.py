@@ -81,7 +81,7 @@ def test_ogx_in_front_of_ollama(evallab, ogx):
 
 @pytest.mark.parametrize("kind", ["ollama", "openai", "anthropic"])
 def test_the_full_loop_on_each_of_ollamas_apis(evallab, kind):
-    from evaluation.models.ollama import ollama_url
+    from evaluation.clients.ollama import ollama_url
 
     copy_example("business_rules")
     question = "What is the delivery fee for an order of 200 euros going 9 km?"

@@ -16,7 +16,7 @@ import msgspec
 import evaluation
 import pytest_evallab
 from evaluation.commands.cli import COMMANDS, main
-from evaluation.files.settings import Settings
+from evaluation.settings.project import Settings
 
 IMPORTABLE = {
     "evaluation": evaluation.__all__,

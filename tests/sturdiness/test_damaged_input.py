@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from evaluation.errors import EvalError
-from evaluation.files.mcp_listing import read_mcp_check
+from evaluation.mcp_check.listing_file import read_mcp_check
 from evaluation.suites import load_suite, native_form
 from tests import test_foreign_suites as suites
 from tests import test_import_benchmarks as benchmarks

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from evaluation.telemetry.phoenix import DEFAULT_ADDRESS, DEFAULT_PROJECT
+from evaluation.clients.phoenix import DEFAULT_ADDRESS, DEFAULT_PROJECT
 from tests.builders import REPOSITORY, read_jsonl
 from tests.scripted_ollama import reply, scripted_ollama
 

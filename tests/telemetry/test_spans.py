@@ -11,7 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from evaluation.telemetry import SpanOptions, annotations, phoenix, sending_spans
+from evaluation.clients import phoenix
+from evaluation.runner.telemetry import SpanOptions, annotations, sending_spans
 from tests.builders import REPOSITORY, case, read_jsonl, trace, write_jsonl, write_suite
 from tests.scripted_ollama import reply, scripted_ollama
 

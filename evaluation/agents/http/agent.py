@@ -10,13 +10,13 @@ from evaluation.agents.http.exchange import Exchange
 from evaluation.agents.http.lookup import TraceContext, TraceStore
 from evaluation.agents.http.replies import read_reply
 from evaluation.agents.protocol import Observation, Request
+from evaluation.clients.http import Secrets, header_secrets
 from evaluation.errors import AgentError, EvalError, InfraError
-from evaluation.files.http_options import HttpOptions
-from evaluation.models.http import Secrets, header_secrets
-from evaluation.plain import plain
 from evaluation.privacy.masks import KEY_IN_ANSWER, KEY_IN_CALLS
-from evaluation.scorers.gaps import UNSEEN_ARGUMENTS
+from evaluation.scoring.gaps import UNSEEN_ARGUMENTS
+from evaluation.settings.http import HttpOptions
 from evaluation.traces import Approval, ToolCall
+from evaluation.values import plain
 
 _DECISION = re.compile(r"\W*(?:(?P<yes>yes|y|approved?)|no|n|reject(ed)?|deny)(?![\w/-])", re.I)
 _FAILED_ENDINGS = {"length": "ran into its output limit", "error": "ended its reply with an error"}

@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evaluation.matching import identity
-from evaluation.messages import result_of, text_of, tool_call
-from evaluation.plain import plain
-from evaluation.scorers.calls import read_args
+from evaluation.scoring.calls import read_args
+from evaluation.scoring.matching import identity
 from evaluation.traces import Approval, ToolCall
+from evaluation.transcripts.messages import result_of, text_of, tool_call
+from evaluation.values import plain
 
 
 @dataclass(eq=False)

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from evaluation.agents.http.access import from_environment
-from evaluation.agents.http.client import Client, Response
+from evaluation.clients.addresses import from_environment
+from evaluation.clients.connection import Client, Response
+from evaluation.clients.http import error_detail
 from evaluation.errors import InfraError
-from evaluation.files.http_options import HttpOptions
-from evaluation.models.http import error_detail
+from evaluation.settings.http import HttpOptions
 from evaluation.wording import clipped
 
 TOKEN_VARIABLE = "AGENT_API_TOKEN"

@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
 from evaluation.agents.protocol import Observation
-from evaluation.messages import (
+from evaluation.scoring.calls import read_args
+from evaluation.traces import Approval, ToolCall
+from evaluation.transcripts.messages import (
     ARGUMENT_KEYS,
     as_object,
     error_of,
@@ -16,9 +18,7 @@ from evaluation.messages import (
     text_of,
     tool_call,
 )
-from evaluation.plain import plain
-from evaluation.scorers.calls import read_args
-from evaluation.traces import Approval, ToolCall
+from evaluation.values import plain
 
 PAUSED = "pending_approval"
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evaluation.agents.http.access import from_environment
-from evaluation.agents.http.client import Client
+from evaluation.clients.addresses import from_environment
+from evaluation.clients.connection import Client
+from evaluation.clients.http import error_detail, status_error
 from evaluation.errors import InfraError
-from evaluation.files.http_options import HttpOptions, TraceLookup
-from evaluation.models.http import error_detail, status_error
-from evaluation.spans import Activity, Span, by_trace, read_activity, read_spans
+from evaluation.settings.http import HttpOptions, TraceLookup
+from evaluation.transcripts.spans import Activity, Span, by_trace, read_activity, read_spans
 
 _ROUTES = {
     "mlflow": "/ajax-api/2.0/mlflow/get-trace-artifact?request_id=tr-{id}",

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from evaluation.agents.http.client import Response
 from evaluation.agents.http.events import END, UnreadableError, parse, read_events, sniff
 from evaluation.agents.http.exchange import Exchange
+from evaluation.clients.connection import Response
+from evaluation.clients.http import Secrets, error_detail, status_error
 from evaluation.errors import AgentError, InfraError
-from evaluation.models.http import Secrets, error_detail, status_error
 
 # A service fails alike when its own code crashes and when its model is down. Only the text tells.
 _OUTAGE = re.compile(

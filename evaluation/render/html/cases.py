@@ -8,17 +8,17 @@ from typing import Any, Literal
 import msgspec
 
 from evaluation.contracts import Case
-from evaluation.failure_groups import FailureGroup
+from evaluation.gate.failure_groups import FailureGroup
 from evaluation.gate.outcomes import is_unjudged
+from evaluation.gate.records import Report, Standing
+from evaluation.gate.stats.intervals import mean
 from evaluation.gate.summary import metric_means, pass_rate
 from evaluation.render import phrases
 from evaluation.render.html.run_view import View, entry_view, run_view, shown
 from evaluation.render.terminal import printable
-from evaluation.results import Report, Standing
-from evaluation.scorers.evidence import Evidence
-from evaluation.scorers.toolbox import Toolbox
-from evaluation.scores import RunScore, Sides
-from evaluation.stats.intervals import mean
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.records import RunScore, Sides
+from evaluation.scoring.toolbox import Toolbox
 from evaluation.traces import Trace
 
 Side = Literal["candidate", "baseline"]

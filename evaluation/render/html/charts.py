@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from evaluation.gate.records import Report, Summary
 from evaluation.gate.summary import summarise
 from evaluation.render import phrases
 from evaluation.render.terminal import printable
-from evaluation.results import Report, Summary
-from evaluation.scores import RunScore, ScoredTraces
+from evaluation.scoring.records import RunScore, ScoredTraces
 from evaluation.wording import clipped, counted
 
 _MOST_CATEGORIES, _MOST_POINTS, _BINS = 30, 1500, 20

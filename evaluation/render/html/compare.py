@@ -1,10 +1,10 @@
 """Several runs side by side, as one HTML file."""
 
+from evaluation.gate.records import Change, Matchup, SideBySide
 from evaluation.render.compare_text import figure_rows
 from evaluation.render.html.diffs import diff_lines
 from evaluation.render.html.page import render_page
 from evaluation.render.tables import Row, Table, change_cells
-from evaluation.results import Change, Matchup, SideBySide
 
 
 def render_compare_html(result: SideBySide) -> str:

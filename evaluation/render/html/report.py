@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from evaluation.failure_groups import group_failures, leading_groups
+from evaluation.gate.failure_groups import group_failures, leading_groups
+from evaluation.gate.records import Report
 from evaluation.render import tables
 from evaluation.render.html.cases import CASES_A_CHUNK, CaseBook, TracedRun
 from evaluation.render.html.charts import charts_of
 from evaluation.render.html.diffs import diff_lines
 from evaluation.render.html.page import PLOTLY, render_page, require
 from evaluation.render.terminal import printable
-from evaluation.results import Report
 
 _SCRIPTS = ("dom.js", "align.js", "case-view.js", "case-table.js", "report.js")
 

@@ -6,16 +6,16 @@ from typing import Any
 import msgspec
 
 from evaluation.contracts import CallSpec
-from evaluation.matching import Place, identity, operator_of
 from evaluation.render import phrases
 from evaluation.render.terminal import printable
-from evaluation.scorers.attempts import EarlierCall
-from evaluation.scorers.calls import Call, shortfalls
-from evaluation.scorers.deterministic import forbidden_made, forbidden_numbers
-from evaluation.scorers.evidence import Evidence
-from evaluation.scorers.masked import doubted
-from evaluation.scorers.pairing import Pair, is_optional
-from evaluation.scores import RunScore
+from evaluation.scoring.attempts import EarlierCall
+from evaluation.scoring.calls import Call, shortfalls
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.masked import doubted
+from evaluation.scoring.matching import Place, identity, operator_of
+from evaluation.scoring.metrics.deterministic import forbidden_made, forbidden_numbers
+from evaluation.scoring.pairing import Pair, is_optional
+from evaluation.scoring.records import RunScore
 from evaluation.traces import Approval
 from evaluation.wording import quoted
 

@@ -1,0 +1,162 @@
+"""One structured reply from Ollama, or from any OpenAI-compatible endpoint."""
+
+import json
+import os
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import httpx
+
+from evaluation.clients.http import Secrets, public_url, status_error, transport_error, url_secrets
+from evaluation.clients.ollama import REFUSE_OVERFLOW, describe_model, ollama_url
+from evaluation.errors import EvalError, InfraError
+
+DEFAULT_CONTEXT = 8192
+
+_LARGEST_REPLY_MIB = 16
+# No tokenizer packs ordinary text more tightly than this.
+_MOST_CHARACTERS_A_TOKEN = 8
+# A server's count below this is a placeholder rather than the size of its context.
+_SMALLEST_CONTEXT = 1000
+_OVERFLOW_WORDS = ("context length", "context window", "context size", "context_length", "too long")
+
+Messages = list[dict[str, str]]
+
+
+class TooLargeError(InfraError):
+    """This one prompt or reply does not fit. The server may well manage the next."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retryable=False)
+
+
+class Reply(NamedTuple):
+    """`cut_off` says why the text may not be whole."""
+
+    text: str
+    cut_off: str | None = None
+
+
+@dataclass(frozen=True)
+class ChatOptions:
+    """Without `base_url`, the model is Ollama's. `context` is in tokens."""
+
+    model: str
+    base_url: str | None = None
+    context: int | None = None
+    timeout_s: float = 600.0
+
+
+class Chat:
+    def __init__(self, options: ChatOptions) -> None:
+        self.options = options
+        self.endpoint = self.digest = None
+        if options.base_url:
+            self._url = _completions_url(options.base_url)
+            self._context = options.context
+            self.endpoint = public_url(options.base_url).rstrip("/")
+            key = os.environ.get("EVAL_JUDGE_API_KEY", "").strip()
+        else:
+            self._url = f"{ollama_url()}/api/chat"
+            self._context = options.context or DEFAULT_CONTEXT
+            self.digest = describe_model(options.model)["model_digest"]
+            key = os.environ.get("OLLAMA_API_KEY", "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise EvalError("The judge's API key holds a character that no key has. Set it again.")
+        self._secrets = Secrets([key, *url_secrets(self._url)])
+        self._takes_temperature = True
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._client = httpx.Client(headers=headers, timeout=options.timeout_s)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def ask(self, messages: Messages, schema: dict[str, Any], temperature: float = 0) -> Reply:
+        """Raises `InfraError` where the server gave no reply to the whole prompt."""
+        fewest_tokens = sum(len(m["content"]) for m in messages) // _MOST_CHARACTERS_A_TOKEN
+        if self._context and fewest_tokens > self._context:
+            raise self._overflow(f"it has more than {fewest_tokens} tokens")
+        send = self._ask_endpoint if self.endpoint else self._ask_ollama
+        try:
+            reply, read = send(messages, schema, temperature)
+            if read and (
+                read >= (self._context or read + 1) or _SMALLEST_CONTEXT <= read < fewest_tokens
+            ):
+                raise self._overflow(f"the server read {read} tokens and stopped")
+            return reply._replace(text=self._secrets.mask(reply.text.strip()))
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+            raise InfraError(f"{public_url(self._url)} did not answer with a chat reply") from None
+
+    def _ask_ollama(
+        self, messages: Messages, schema: dict[str, Any], temperature: float
+    ) -> tuple[Reply, int | None]:
+        # The default penalty on repeats would push later verdicts away from earlier ones.
+        sampling = {"temperature": temperature, "seed": 1, "repeat_penalty": 1.0}
+        options = {"num_ctx": self._context, **sampling}
+        request = {"stream": False, "format": schema, "options": options, **REFUSE_OVERFLOW}
+        body = self._post({"messages": messages, **request})
+        ending = body.get("done_reason") or "stop" if body.get("done", True) else "not done"
+        text = body["message"].get("content") or ""
+        return Reply(text, None if ending == "stop" else ending), body.get("prompt_eval_count")
+
+    def _ask_endpoint(
+        self, messages: Messages, schema: dict[str, Any], temperature: float
+    ) -> tuple[Reply, int | None]:
+        form = {"name": "grades", "strict": True, "schema": schema}
+        request: dict[str, Any] = {
+            "messages": messages,
+            "response_format": {"type": "json_schema", "json_schema": form},
+        }
+        if self._takes_temperature:
+            request["temperature"] = temperature
+        try:
+            body = self._post(request)
+        except InfraError as error:
+            # Reasoning models refuse every temperature but their own.
+            if error.retryable or "temperature" not in str(error) or "temperature" not in request:
+                raise
+            self._takes_temperature = False
+            return self._ask_endpoint(messages, schema, temperature)
+        choice = body["choices"][0]
+        ending = choice.get("finish_reason")
+        text = choice["message"].get("content") or choice["message"].get("refusal") or ""
+        cut_off = ending if ending in ("length", "content_filter", "error") else None
+        return Reply(text, cut_off), (body.get("usage") or {}).get("prompt_tokens")
+
+    def _post(self, request: dict[str, Any]) -> dict[str, Any]:
+        who, sent = public_url(self._url), {"model": self.options.model, **request}
+        data = bytearray()
+        try:
+            with self._client.stream("POST", self._url, json=sent) as response:
+                for chunk in response.iter_bytes():
+                    data += chunk
+                    if len(data) > _LARGEST_REPLY_MIB << 20:
+                        raise TooLargeError(f"{who} sent a reply of over {_LARGEST_REPLY_MIB} MiB")
+        except httpx.HTTPError as error:
+            raise transport_error(who, error, self._secrets) from None
+        text = data.decode("utf-8-sig", "replace")
+        if response.is_success and not (body := dict(json.loads(text))).get("error"):
+            return body
+        failure = status_error(who, response.status_code, response.headers, text, self._secrets)
+        if any(words in str(failure).lower() for words in _OVERFLOW_WORDS):
+            raise self._overflow(str(failure))
+        failure.retryable |= response.is_success
+        raise failure
+
+    def _overflow(self, detail: str) -> TooLargeError:
+        fix = f"Raise --context above {self._context}" if self._context else "Use a larger model"
+        return TooLargeError(f"the prompt does not fit the context ({detail}). {fix}.")
+
+
+def _completions_url(base_url: str) -> str:
+    try:
+        url = httpx.URL(base_url.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise EvalError(
+            f"--base-url '{public_url(base_url)}' is not an address. Write, say, "
+            "http://localhost:8000/v1"
+        )
+    path = url.path.rstrip("/").removesuffix("/chat/completions")
+    return str(url.copy_with(path=f"{path}/chat/completions"))

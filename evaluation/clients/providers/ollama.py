@@ -1,0 +1,104 @@
+"""Ollama's `/api/chat`, directly: its client strips schemas, and cannot refuse overflow."""
+
+from typing import Any
+
+from evaluation.clients.access import access_to
+from evaluation.clients.json_api import JsonApi
+from evaluation.clients.ollama import REFUSE_OVERFLOW, entry_of, ollama_url
+from evaluation.clients.providers import (
+    Ask,
+    ContextFullError,
+    Message,
+    Outcome,
+    Reply,
+    as_functions,
+    with_system,
+)
+from evaluation.errors import AgentError, EvalError, InfraError
+from evaluation.settings.agents import AgentParts
+from evaluation.transcripts.messages import text_of, tool_call
+
+# Ollama's own default depends on the machine, and is too small for many a tool listing.
+DEFAULT_CONTEXT = 8192
+
+_BESIDE_OPTIONS = ("think", "keep_alive", "format")
+
+
+class Model:
+    def __init__(self, name: str, parts: AgentParts) -> None:
+        self.name = name
+        usual_key = None if parts.base_url else "OLLAMA_API_KEY"
+        access = access_to(parts.base_url or ollama_url(), parts.http, usual_key)
+        self.keys = access.keys
+        self.server = JsonApi("Ollama", access)
+        self.settings = {"num_ctx": DEFAULT_CONTEXT} | parts.model_options
+        if "max_tokens" in self.settings:
+            self.settings["num_predict"] = self.settings.pop("max_tokens")
+
+    def describe(self) -> dict[str, Any]:
+        try:
+            entry = entry_of(self.name, self.server.ask("/api/tags"))
+        except InfraError as error:
+            fix = "Start it with: ollama serve (or correct OLLAMA_HOST, or the base URL)"
+            raise EvalError(f"{error}. {fix}") from None
+        if entry is None:
+            raise EvalError(
+                f"{self.server.who} has no model '{self.name}'. "
+                f"Get it with: ollama pull {self.name}"
+            )
+        return {
+            "model_digest": entry.get("digest"),
+            "model_settings": self.settings,
+            "hides_unknown_tools": True,
+            "versions": {"ollama-server": server_version(self.server)},
+        }
+
+    def reply(self, ask: Ask) -> Reply:
+        options = {"seed": ask.seed} | self.settings
+        beside = {key: options.pop(key) for key in _BESIDE_OPTIONS if key in options}
+        body = {
+            "model": self.name,
+            "messages": with_system(ask),
+            "tools": as_functions(ask.tools),
+            "stream": False,
+            "options": options,
+            **beside,
+            **REFUSE_OVERFLOW,
+        }
+        full = ContextFullError(f"the context of {options['num_ctx']} tokens; raise num_ctx")
+        try:
+            found = self.server.ask("/api/chat", body, ask.seconds)
+        except InfraError as error:
+            if "context length" in str(error):
+                raise full from None
+            if "error parsing tool call" in str(error):  # Ollama blames itself, with a 500.
+                raise AgentError(f"the model's call could not be read: {error}") from None
+            raise
+        if not found.get("done"):
+            raise InfraError(f"{self.server.who} stopped before the end of the reply")
+        message = found["message"]
+        entries = message.get("tool_calls") or []
+        used = found.get("prompt_eval_count"), found.get("eval_count")
+        cut_off = found.get("done_reason") == "length"
+        if cut_off and sum(filter(None, used)) >= options["num_ctx"] - 1:
+            raise full
+        calls, ids = list(map(tool_call, entries)), [entry.get("id") for entry in entries]
+        return Reply(message, text_of(message.get("content")), calls, ids, *used, cut_off)
+
+    def told(self, outcomes: list[Outcome]) -> list[Message]:
+        return [
+            {"role": "tool", "tool_name": o.name, "tool_call_id": o.call_id, "content": o.text}
+            for o in outcomes
+        ]
+
+    def close(self) -> None:
+        self.server.close()
+
+
+def server_version(server: JsonApi) -> str | None:
+    """`None` if this is not Ollama, or a proxy forwards only the routes that chat needs."""
+    try:
+        version = server.ask("/api/version", seconds=10).get("version")
+    except InfraError:
+        return None
+    return version if isinstance(version, str) else None

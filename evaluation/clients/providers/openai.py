@@ -1,0 +1,64 @@
+"""Chat completions through OpenAI's SDK: OpenAI itself, vLLM and the like."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from evaluation.clients.providers import Ask, Message, Outcome, Reply, as_functions, with_system
+from evaluation.clients.providers.sdk import Provider, SdkServer
+from evaluation.errors import InfraError
+from evaluation.settings.agents import AgentParts
+from evaluation.transcripts.messages import text_of, tool_call
+
+_PROVIDER = Provider(
+    openai,
+    openai.OpenAI,
+    "https://api.openai.com",
+    base=lambda url: url.removesuffix("/chat/completions") if urlsplit(url).path else f"{url}/v1",
+)
+
+
+class Model:
+    def __init__(self, name: str, parts: AgentParts) -> None:
+        self.server = SdkServer(_PROVIDER, name, parts)
+        self.keys = self.server.access.keys
+        self.settings = parts.model_options
+
+    def describe(self) -> dict[str, Any]:
+        return self.server.describe(self.settings)
+
+    def reply(self, ask: Ask) -> Reply:
+        settings = {"seed": ask.seed} | self.settings
+        if settings["seed"] is False:  # Some servers refuse the field.
+            del settings["seed"]
+        found = self.server.post(
+            self.server.client.chat.completions.with_raw_response.create,
+            messages=with_system(ask),
+            tools=as_functions(ask.tools) or openai.omit,
+            extra_body=settings,
+            timeout=ask.seconds,
+        )
+        choice, usage = found["choices"][0], found.get("usage") or {}
+        if (finish := choice.get("finish_reason")) in ("error", "abort"):
+            raise InfraError(f"{self.server.plain.who} broke off the reply ({finish})")
+        message = {
+            key: value for key, value in choice["message"].items() if value not in (None, [])
+        }
+        entries = message.get("tool_calls") or []
+        reply = Reply(
+            message={"role": "assistant", "content": ""} | message,
+            text=text_of(message.get("content") or message.get("refusal")),
+            calls=list(map(tool_call, entries)),
+            ids=[entry.get("id") for entry in entries],
+            input_tokens=usage.get("prompt_tokens") or None,
+            output_tokens=usage.get("completion_tokens"),
+            cut_off=finish == "length",
+        )
+        return self.server.refuse_truncation(reply)
+
+    def told(self, outcomes: list[Outcome]) -> list[Message]:
+        return [{"role": "tool", "tool_call_id": o.call_id, "content": o.text} for o in outcomes]
+
+    def close(self) -> None:
+        self.server.close()

@@ -1,0 +1,1 @@
+"""What `init`, `doctor` and `llama-stack` do to set a project up."""

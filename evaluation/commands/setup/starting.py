@@ -1,0 +1,110 @@
+"""Writes a first suite, agent, settings and CI workflow into the user's own repository."""
+
+import json
+import os
+import re
+from importlib import metadata, resources
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from evaluation.commands.setup.git_setup import attribute_files, origin_of, set_up_diff
+from evaluation.errors import EvalError
+from evaluation.files.imports import is_import_string
+from evaluation.files.text import file_errors
+from evaluation.settings.named_agents import kept_baseline, settings_for
+from evaluation.settings.project import Settings, load_settings, settings_document
+from evaluation.suites.schema import schema_text
+
+WORKFLOW = ".github/workflows/evallab.yml"
+
+_SUITE, _AGENT = "evals/suite.yaml", "evallab_agent:answer"
+_TRACES, _BASELINE = "evals/latest.jsonl", "evals/baseline.jsonl"
+_OWN_PACKAGES = """
+      - name: Install what your suite and scorers import
+        run: |
+          if [ -f requirements.txt ]; then python -m pip install -r requirements.txt
+          elif grep -qs '^\\[project\\]' pyproject.toml; then python -m pip install .
+          fi
+"""
+# No room for a password, a query, or anything that a workflow file would act on.
+_SOURCE = re.compile(
+    r"(?:git\+)?(?:https://|ssh://git@)[\w.-]+(?::\d+)?/[\w./%+~@-]+|[\w./+-]+\.whl"
+)
+
+
+class Start(NamedTuple):
+    """`source` is where the workflow installs this package from, if that is known."""
+
+    written: list[str]
+    kept: list[str]
+    source: str | None
+    has_diff: bool
+
+
+def start_project(folder: Path, source: str | None = None) -> Start:
+    """A file that exists is never touched. Settings that exist decide what else is needed."""
+    if source is not None and not _SOURCE.fullmatch(source):
+        raise EvalError(
+            "--install-from takes a git URL (git+https://…@COMMIT), a wheel's URL, or the path of "
+            "a wheel in this repository, with no password in it. Correct it."
+        )
+    source = source or _own_source()
+    own = settings_document(folder)
+    if own.value or os.path.lexists(folder / "evallab.toml"):
+        files, kept, settings = {}, [Path(own.source).name], load_settings(folder)
+    else:
+        files, kept = {"evallab.toml": _template("settings.toml")}, []
+        settings = Settings(suite=_SUITE, agent=_AGENT, traces=_TRACES, baseline=_BASELINE)
+    if settings.suite in (None, _SUITE):
+        files |= {_SUITE: _template("suite.yaml"), "evals/suite.schema.json": schema_text()}
+    if settings.agent in (None, _AGENT):
+        files["evallab_agent.py"] = _template("agent.py.txt")
+    baseline = kept_baseline(settings, None).as_posix()
+    files[WORKFLOW] = _workflow(settings, baseline, source)
+    files |= attribute_files(folder, settings_for(settings, None).traces, baseline)
+    written = [name for name, text in files.items() if _create(folder / name, text)]
+    kept += [name for name in files if name not in written]
+    return Start(written, kept, source, set_up_diff(folder))
+
+
+def _template(name: str) -> str:
+    return (resources.files(__package__) / "starter" / name).read_text(encoding="utf-8")
+
+
+def _workflow(settings: Settings, baseline: str, source: str | None) -> str:
+    fallback = f" || '{source}'" if source else ""
+    text = _template("workflow.yml").replace(
+        "%SOURCE%", f"${{{{ vars.EVALLAB_SOURCE{fallback} }}}}"
+    )
+    runs_own_code = settings.scorers or is_import_string(settings.suite or "")
+    text = text.replace("%OWN_PACKAGES%\n", _OWN_PACKAGES if runs_own_code else "")
+    if "${{" in baseline:
+        raise EvalError("GitHub would run the ${{ in the baseline's path. Choose another path.")
+    return text.replace("%BASELINE%", json.dumps(os.path.relpath(baseline).replace(os.sep, "/")))
+
+
+def _own_source() -> str | None:
+    """The URL that this copy was installed from (PEP 610), if another machine could use it."""
+    try:
+        record = metadata.distribution("agent-eval-lab").read_text("direct_url.json")
+    except metadata.PackageNotFoundError:
+        return None
+    origin = json.loads(record or "{}")
+    url = origin.get("url", "")
+    if version := origin.get("vcs_info"):
+        url = f"{version['vcs']}+{url}@{version['commit_id']}"
+    elif "dir_info" in origin:
+        url = origin_of(Path(url2pathname(urlsplit(url).path))) or url
+    return url if _SOURCE.fullmatch(url) else None
+
+
+def _create(path: Path, text: str) -> bool:
+    if os.path.lexists(path):
+        return False
+    with file_errors(path, "write"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    return True

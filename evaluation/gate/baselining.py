@@ -1,0 +1,97 @@
+"""Makes a run the baseline."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from evaluation.contracts import Case, GateRules, Suite
+from evaluation.errors import EvalError
+from evaluation.files.jsonl import parse_line, read_lines, sole_writer
+from evaluation.files.text import write_whole
+from evaluation.files.trace_file import keep_copy, parse_trace, read_traces
+from evaluation.gate.records import Report
+from evaluation.gate.reporting import build_report
+from evaluation.gate.usability import every_run_crashed, run_problems
+from evaluation.scoring.metrics import Scorer
+from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.terms import rules_of, terms_of
+
+
+class Cut(NamedTuple):
+    """`changes` compares the run with the baseline that it replaced, if that could be read."""
+
+    run: ScoredTraces
+    changes: Report | None
+    replaced: Path | None
+
+
+def cut_baseline(
+    suite: Suite | None,
+    traces: list[Path],
+    out: Path,
+    *,
+    scorers: Sequence[Scorer] = (),
+    watch: Sequence[str] = (),
+    accepted: Path | None = None,
+) -> Cut:
+    """Copy a usable run to `out`. Without a suite, only what the traces alone show is checked."""
+    for path in traces:
+        if path.exists() and not path.is_file() and not path.is_dir():
+            raise EvalError(
+                f"{path} can be read only once, and a baseline is checked before it is copied. "
+                "Save the run as a file, and name that."
+            )
+    # A floor says whether a run may merge, and not whether it may be compared with.
+    checked = suite or _bare_suite(traces)
+    checked = replace(checked, gate=replace(checked.gate, floors={}, ceilings=GateRules().ceilings))
+    with sole_writer(out):
+        run = build_report(checked, traces, scorers=scorers, watch=watch).candidate
+        if problems := [*run_problems(checked.cases, run), *filter(None, [every_run_crashed(run)])]:
+            raise EvalError("\n".join(["An unusable run cannot be the baseline.", *problems]))
+        changes = None
+        # A damaged baseline is a good reason to cut a new one.
+        with suppress(EvalError):
+            if out.exists():
+                changes = build_report(checked, traces, out, scorers=scorers, accepted=accepted)
+                # It was judged without its bounds, or with no suite at all, which is no edit.
+                edits = changes.suite_changes if suite else []
+                changes.suite_changes = [edit for edit in edits if edit.kind != "rule"]
+        replaced = keep_copy(out)
+        write_whole(out, _lines(traces, suite, scorers))
+    return Cut(run, changes, replaced)
+
+
+def _bare_suite(traces: list[Path]) -> Suite:
+    ids = dict.fromkeys(trace.case_id for trace in read_traces(traces))
+    inputs = {trace.case_id: trace.input for trace in read_traces(traces) if trace.input}
+    return Suite([Case(case_id, inputs.get(case_id, "")) for case_id in ids])
+
+
+def _lines(traces: list[Path], suite: Suite | None, scorers: Sequence[Scorer]) -> Iterator[bytes]:
+    """Each run of the suite's cases, with the terms that it was judged by.
+
+    A case that the suite neither holds nor has retired would make the next report unusable.
+    """
+    lines = ((line, path, number) for path in traces for number, line in read_lines(path))
+    if suite is None:
+        yield from (line.rstrip(b"\r\n") + b"\n" for line, _, _ in lines)
+        return
+    cases, rules = (
+        {case.id: case for case in suite.cases},
+        rules_of(suite, (s.name for s in scorers)),
+    )
+    for line, path, number in lines:
+        trace = parse_trace(line, path, number)
+        if case := cases.get(trace.case_id):
+            # From the line itself, which may hold fields that this release does not know.
+            record = parse_line(line, f"{path}:{number}")
+            record["baseline_terms"] = terms_of(case, rules, masked=trace.redaction is not None)
+            record["agent_config"] = record.pop("agent_config")  # Last, where readers skip it.
+            text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+            yield text.encode(errors="backslashreplace") + b"\n"
+        elif trace.case_id in suite.retired:
+            yield line.rstrip(b"\r\n") + b"\n"

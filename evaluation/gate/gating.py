@@ -1,0 +1,58 @@
+"""The gate as a project's settings define it, so that every command reaches the same verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evaluation.contracts import Suite
+from evaluation.files.trace_sources import TraceSource
+from evaluation.gate.accepted_file import accepted_beside
+from evaluation.gate.records import Report, SuiteChange
+from evaluation.gate.reporting import build_report
+from evaluation.gate.watch import watch_for
+from evaluation.scoring.file_scoring import HERE, Spread
+from evaluation.scoring.metrics import Scorer
+from evaluation.settings.project import Settings
+
+if TYPE_CHECKING:
+    from evaluation.judging.in_report import JudgeScores
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`kept_baseline` is where `evallab baseline` writes, whether or not it has yet."""
+
+    settings: Settings
+    suite: Suite
+    scorers: Sequence[Scorer]
+    kept_baseline: Path
+
+    @property
+    def accepted(self) -> Path:
+        return accepted_beside(self.kept_baseline)
+
+    def report(
+        self,
+        traces: TraceSource,
+        baseline: TraceSource | None,
+        *,
+        only: Sequence[str] = (),
+        judge: "JudgeScores | None" = None,
+        spread: Spread = HERE,
+    ) -> Report:
+        report = build_report(
+            self.suite,
+            traces,
+            baseline,
+            only=only,
+            scorers=self.scorers,
+            watch=watch_for(self.settings, traces),
+            judge=judge,
+            spread=spread,
+            accepted=self.accepted,
+        )
+        if not self.settings.watch and any(report.candidate.watched):
+            unwatched = "No watch setting checks the files that these traces record any more"
+            report.suite_changes.insert(0, SuiteChange("rule", unwatched))
+        return report

@@ -1,0 +1,182 @@
+"""What a report holds. Every output format draws these records and computes nothing itself."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from evaluation.contracts import Suite
+from evaluation.judging.calibration import JudgedRate
+from evaluation.scoring.records import Kind, ScoredTraces, Sides
+
+Verdict = Literal["unusable", "regression", "ungated", "inconclusive", "pass"]
+Interval = tuple[float, float]
+
+
+class MetricMean(Struct):
+    """A mean over `n` cases, each first averaged over its trials."""
+
+    mean: float
+    n: int
+    kind: Kind
+
+
+class Latency(Struct):
+    p50: float
+    p95: float
+    p99: float
+
+
+class Summary(Struct, kw_only=True):
+    """Latency, tokens and cost are `None` unless every run recorded them.
+
+    The counts and rates leave out the `unchecked` cases, which only a judge could check.
+    """
+
+    cases: int
+    runs: int
+    passed: int
+    errors: int
+    pass_rate: float
+    pass_rate_ci: Interval
+    pass_at_k: dict[int, float]
+    pass_hat_k: dict[int, float]
+    metrics: dict[str, MetricMean]
+    flaky: list[str]
+    latency_s: Latency | None
+    tokens_per_run: float | None
+    cost_per_run: float | None
+    categories: dict[str, "Summary"] = {}
+    unchecked: list[str] = []
+
+
+class Change(Struct, kw_only=True):
+    """How one measure moved, over the `n` cases that have it on both sides."""
+
+    baseline: float
+    candidate: float
+    change: float
+    interval: Interval | None
+    n: int
+    lower_is_better: bool = False
+    p_value: float | None = None
+
+
+class Comparison(Struct, kw_only=True):
+    """A run against its baseline. Of an unusable run, only the lists of cases are filled."""
+
+    shared_cases: int
+    regressed: list[str]
+    improved: list[str]
+    slipped: list[str]
+    new_cases: list[str]
+    changes: dict[str, Change] = {}
+    category_changes: dict[str, Change] = {}
+    p_value: float | None = None
+    mcnemar_p: float | None = None
+    mcnemar_chi2_p: float | None = None
+    detectable_drop: float | None = None
+    repeats_to_settle: int | None = None
+    # The cases whose pass rate fell by half or more, and how often chance does as much.
+    collapsed: list[str] = []
+    collapse_p: float | None = None
+    # How many times over tokens, cost or latency grew, where that is a lot.
+    growth: dict[str, float] = {}
+    # The reason for each fall that `evallab accept` waived.
+    accepted: dict[str, str] = {}
+
+
+class ConfigChange(Struct):
+    key: str
+    before: Any
+    after: Any
+
+
+ChangeKind = Literal[
+    "accepted",
+    "quarantined",
+    "retired",
+    "loosened",
+    "no_longer_gated",
+    "moved",
+    "fewer_trials",
+    "rule",
+    "contract",
+    "renamed",
+    "reworded",
+]
+
+
+class SuiteChange(Struct):
+    """An edit or a waiver that a reviewer should see. One to a rule has no `cases`."""
+
+    kind: ChangeKind
+    what: str
+    cases: list[str] = []
+
+
+class Standing(Struct):
+    """How the gate took one selected case. `sides` holds the runs as they were compared."""
+
+    sides: Sides
+    critical: bool = False
+    # Why the case does not count, if it was quarantined, accepted or cannot be checked.
+    set_aside: str | None = None
+    # Why it fails the gate all by itself, if it does.
+    objection: str | None = None
+
+
+class Report(Struct, kw_only=True):
+    """`problems` say why the verdict is not a pass; `notes` hold what else is worth knowing."""
+
+    verdict: Verdict
+    problems: list[str]
+    notes: list[str]
+    summary: Summary | None
+    gate: Comparison | None
+    config_changes: list[ConfigChange]
+    suite: Suite
+    candidate: ScoredTraces
+    baseline: ScoredTraces | None
+    judged: dict[str, JudgedRate] = {}
+    suite_changes: list[SuiteChange] = []
+    standings: dict[str, Standing] = {}
+
+    @property
+    def model_change(self) -> ConfigChange | None:
+        changes = {change.key: change for change in self.config_changes}
+        return changes.get("model") or changes.get("model_digest")
+
+    def exit_code(self, *, strict: bool = False) -> int:
+        codes = {"unusable": 2, "regression": 1, "inconclusive": 3 if strict else 0}
+        return codes.get(self.verdict, 0)
+
+
+class Contender(Struct):
+    """One of several runs set side by side, summarised on the cases that they all share."""
+
+    name: str
+    source: str
+    model: str | None
+    summary: Summary
+
+
+class Matchup(Struct):
+    """`second` against `first`. Its p-values are two-sided, and hold across all the matchups."""
+
+    first: str
+    second: str
+    comparison: Comparison
+    config_changes: list[ConfigChange]
+
+
+class SideBySide(Struct, kw_only=True):
+    """With `problems` there are no figures. `left_out` names the cases that some run lacks."""
+
+    suite: str
+    alpha: float
+    shared_cases: int
+    left_out: list[str]
+    problems: list[str]
+    notes: list[str]
+    contenders: list[Contender]
+    matchups: list[Matchup]

@@ -1,0 +1,91 @@
+"""From trace files to a report."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from evaluation.contracts import Case, Suite
+from evaluation.errors import EvalError, suggest
+from evaluation.files.text import StrPath
+from evaluation.files.trace_file import read_traces
+from evaluation.files.trace_sources import TraceSource, trace_paths
+from evaluation.gate.accepted_file import accepted_beside, read_accepted
+from evaluation.gate.records import Report
+from evaluation.gate.verdict import apply_gate
+from evaluation.gate.watch import watched_hashes
+from evaluation.scoring.config_changes import staleness
+from evaluation.scoring.file_scoring import HERE, Spread, score_files
+from evaluation.scoring.metrics import Scorer
+from evaluation.scoring.metrics.custom import CustomScorer
+from evaluation.scoring.records import RunScore
+from evaluation.scoring.renames import TodaysNames
+from evaluation.scoring.stream import Side
+from evaluation.traces import Trace
+
+if TYPE_CHECKING:
+    from evaluation.judging.in_report import JudgeScores
+
+
+def build_report(
+    suite: Suite,
+    traces: TraceSource,
+    baseline: TraceSource | None = None,
+    *,
+    only: Sequence[str] = (),
+    scorers: Sequence[Scorer | CustomScorer] = (),
+    watch: Sequence[str] = (),
+    judge: "JudgeScores | None" = None,
+    spread: Spread = HERE,
+    accepted: StrPath | None = None,
+) -> Report:
+    """Score both sides afresh, and gate. The run is stale if the files in `watch` changed.
+
+    `accepted` is the record of accepted falls, by default the one beside the baseline.
+    """
+    if judge:  # Its scorers take note of what they see, which other processes could not pass back.
+        if spread.scheduler:
+            raise EvalError(
+                "A judge's verdicts are not scored on a cluster. Leave out --scheduler."
+            )
+        spread = HERE
+    score = partial(score_files, suite, only=only, spread=spread)
+    reference = None
+    if baseline is not None:
+        theirs = [*scorers, *(judge.baseline_scorers() if judge else ())]
+        fix = "Cut it with: evallab baseline"
+        reference = score(baseline, scorers=theirs, if_missing=fix, side=Side(is_baseline=True))
+        accepted = accepted or accepted_beside(trace_paths(baseline)[0])
+    ours = [*scorers, *(judge.run_scorers() if judge else ())]
+    side = Side(terms=reference.terms if reference else {})
+    candidate = score(traces, scorers=ours, if_missing="Make it with: evallab capture", side=side)
+    if judge:
+        candidate.problems += judge.problems(candidate, only)
+    if watch and candidate.runs and (stale := staleness(candidate.watched, watched_hashes(watch))):
+        candidate.problems.append(
+            f"The traces in {candidate.source} are stale: {stale}. Run: evallab capture"
+        )
+    records = read_accepted(accepted) if accepted and reference else []
+    report = apply_gate(suite, candidate, reference, only=only, accepted=records)
+    if judge:
+        judge.add_to(report)
+    if not watch:
+        report.notes.append("Freshness was not checked: no 'watch' setting covers these traces.")
+    return report
+
+
+def runs_of_case(report: Report, case_id: str) -> tuple[Case, list[tuple[str, Trace, RunScore]]]:
+    """A case and its (side, trace, scores). Scoring kept no traces, so they are read again."""
+    cases = {case.id: case for case in report.suite.cases}
+    if case_id not in cases:
+        raise EvalError(f"The suite has no case '{case_id}'. {suggest(case_id, cases)}")
+    found = []
+    for side, scored in (("run", report.candidate), ("baseline", report.baseline)):
+        if scored and (runs := [run for run in scored.runs if run.case_id == case_id]):
+            names = TodaysNames(report.suite, is_baseline=scored is report.baseline)
+            own = (trace for trace in read_traces(scored.files) if names.case_id(trace) == case_id)
+            traces = map(names.applied_to, own)
+            pairs = sorted(zip(runs, traces, strict=False), key=lambda pair: pair[0].trial)
+            found += [(side, trace, run) for run, trace in pairs]
+    if not found:
+        raise EvalError(f"No run of '{case_id}' was scored. Check --only, or run: evallab capture")
+    return cases[case_id], found

@@ -1,0 +1,1 @@
+"""Judges the tools that an MCP server lists, how they changed, and how models use them."""

@@ -1,1 +1,0 @@
-"""Model servers, for agents and the judge alike."""

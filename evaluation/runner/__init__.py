@@ -1,0 +1,1 @@
+"""Capture: runs a suite against a live agent, once, into a trace file."""

@@ -1,0 +1,166 @@
+"""Runs a suite against an agent, into a trace file."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from evaluation import __version__, privacy
+from evaluation.agents import Agent, AgentSource, open_agent
+from evaluation.contracts import Suite
+from evaluation.errors import EvalError
+from evaluation.files.capture_marker import marked
+from evaluation.files.jsonl import read_lines, sole_writer
+from evaluation.files.text import StrPath
+from evaluation.files.trace_file import parse_traces
+from evaluation.gate.watch import watched_hashes
+from evaluation.runner.resuming import Earlier, earlier_runs
+from evaluation.runner.running import run_all
+from evaluation.runner.telemetry import SpanOptions, sending_spans
+from evaluation.runner.trial import TIME_LIMIT, Limits, Trials, in_place_of
+from evaluation.runner.writer import Recorder
+from evaluation.scoring.selection import select_cases
+from evaluation.scoring.shortened import SHORTENED
+from evaluation.suites.shards import WHOLE, Shard
+from evaluation.traces import RERUN_OF_FAILURE, Status, Trace
+from evaluation.values import plain
+
+
+@dataclass
+class Capture:
+    """How far a capture has come. `replaced` is where the file that it replaced was kept.
+
+    `left_out` names the cases that had runs in that file, and that `only` did not select.
+    `shortened` names the cases with a value that was too large to keep whole.
+    """
+
+    path: Path
+    to_run: int
+    kept: int
+    statuses: Counter[Status] = field(default_factory=Counter)
+    errors: dict[Status, str] = field(default_factory=dict)
+    replaced: Path | None = None
+    timed_out: bool = False
+    kept_crashes: int = 0
+    left_out: list[str] = field(default_factory=list)
+    shortened: set[str] = field(default_factory=set)
+
+    @property
+    def finished(self) -> int:
+        return self.statuses.total()
+
+    @property
+    def all_crashed(self) -> bool:
+        return 0 < self.statuses["agent_error"] + self.kept_crashes == self.finished + self.kept
+
+    def count(self, trace: Trace) -> None:
+        self.statuses[trace.status] += 1
+        self.timed_out |= (trace.error or "").startswith(TIME_LIMIT)
+        if trace.error:
+            self.errors.setdefault(trace.status, f"{trace.case_id}: {trace.error}")
+        if trace.metadata and SHORTENED in trace.metadata:
+            self.shortened.add(trace.case_id)
+
+
+def capture_suite(
+    suite: Suite,
+    agent: AgentSource,
+    out: StrPath,
+    *,
+    repeats: int | None = None,
+    only: Sequence[str] = (),
+    shard: Shard = WHOLE,
+    resume: bool = False,
+    concurrency: int = 1,
+    limits: Limits = Limits(),  # noqa: B008 - frozen
+    watch: Sequence[str] = (),
+    redact: bool = False,
+    reruns: bool = False,
+    spans: SpanOptions = SpanOptions(),  # noqa: B008 - frozen
+    on_progress: Callable[[Capture], None] = lambda _capture: None,
+) -> Capture:
+    """Run each selected case `repeats` times (once, or as a resumed capture planned).
+
+    This really executes the agent's tools. Each run is on disk as soon as it ends, and `out`
+    is left as it was until the first one has. `reruns` marks the runs as chosen for having
+    failed, which keeps them out of the gate.
+    """
+    for name, value in (("repeats", repeats), ("concurrency", concurrency)):
+        if value is not None and value < 1:
+            raise EvalError(f"{name} is {value}, so nothing would run. Make it 1 or more.")
+    cases, path = shard.take(select_cases(suite, only)), Path(out)
+    target = path.absolute()  # The agent may change the working folder.
+    with sole_writer(path), marked(path, resuming=resume) as mark, open_agent(agent) as runner:
+        config = describe_agent(runner, limits, watch)
+        if redact:
+            config["redacted"] = True  # So that --resume never mixes masked runs with clear ones.
+        stored = privacy.redact(config) if redact else config
+        resume = resume and not mark.is_outdated
+        earlier = earlier_runs(target, cases, stored, reruns=reruns) if resume else Earlier()
+        planned = repeats or earlier.planned_trials or 1
+        if planned < (earlier.planned_trials or 1):
+            raise EvalError(
+                f"{path}: this capture planned {earlier.planned_trials} trials a case. Resume it "
+                f"with --repeats {earlier.planned_trials}, or capture again without --resume."
+            )
+        trials = Trials(runner, config, limits, planned)
+        trials = replace(trials, run_id=earlier.run_id or trials.run_id)
+        # Trial by trial, so that drift in the agent's surroundings touches all cases alike.
+        todo = [(c, n) for n in range(planned) for c in cases if (c.id, n) not in earlier.done]
+        capture = Capture(path, len(todo), len(earlier.done), kept_crashes=earlier.crashed)
+        recorder = Recorder(path, target, earlier.lines)
+        on_progress(capture)
+        by_id = {case.id: case for case in cases}
+
+        def as_stored(trace: Trace) -> Trace:
+            if outage := earlier.outages.pop((trace.case_id, trace.trial), None):
+                trace = in_place_of(outage, trace)
+            trace = _as_rerun(trace) if reruns else trace
+            return privacy.redact_trace(trace, by_id[trace.case_id], outage) if redact else trace
+
+        def record(traces: list[Trace]) -> None:
+            traces = list(map(as_stored, traces))
+            recorder.record(traces)
+            mark.lift()
+            for trace in traces:
+                capture.count(trace)
+                on_progress(capture)
+
+        # Only Strands makes the spans, so no other agent has Phoenix looked for.
+        to_phoenix = spans.to_phoenix and "strands" in sys.modules
+        with sending_spans(spans._replace(to_phoenix=to_phoenix, redact=redact)), closing(recorder):
+            mark.began = True
+            run_all(trials, todo, concurrency, record, recorder.sync)
+            recorder.finish(suite.cases)
+            mark.lift()
+    capture.replaced = recorder.replaced
+    if only and not resume and recorder.replaced:
+        copy = target.parent / recorder.replaced.relative_to(path.parent)
+        capture.left_out = _cases_left_out(copy, suite, by_id)
+    return capture
+
+
+def describe_agent(agent: Agent, limits: Limits, watch: Sequence[str] = ()) -> dict[str, Any]:
+    config: dict[str, Any] = plain(agent.describe())
+    config["limits"] = {"max_turns": limits.max_turns, "timeout_s": limits.timeout_s}
+    if isinstance(config.setdefault("versions", {}), dict):
+        config["versions"]["agent-eval-lab"] = __version__
+    if watch:
+        config["watched"] = watched_hashes(watch)
+    return config
+
+
+def _as_rerun(trace: Trace) -> Trace:
+    return structs.replace(trace, metadata=(trace.metadata or {}) | {RERUN_OF_FAILURE: True})
+
+
+def _cases_left_out(copy: Path, suite: Suite, selected: Collection[str]) -> list[str]:
+    held: set[str] = set()
+    with suppress(EvalError):  # The file that was replaced may have been anything.
+        held.update(run.case_id for run in parse_traces(read_lines(copy), copy, results=False))
+    return [case.id for case in suite.cases if case.id in held and case.id not in selected]

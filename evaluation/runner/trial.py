@@ -1,0 +1,145 @@
+"""One run of one case, within its limits."""
+
+import random
+import threading
+import time
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from evaluation.agents import Agent, Observation, Request
+from evaluation.agents.failures import THROTTLED, as_infra_error, explain, held_up
+from evaluation.contracts import Case
+from evaluation.errors import AgentError, EvalError, InfraError
+from evaluation.privacy.masks import KEY_IN_ANSWER, KEY_IN_CALLS
+from evaluation.runner.time_limit import ends_within
+from evaluation.scoring.gaps import UNSEEN_REPLIES
+from evaluation.scoring.shortened import SHORTENED
+from evaluation.traces import TRACE_FORMAT, Attempt, Status, ToolCall, Trace, Usage
+from evaluation.values import plain
+
+TIME_LIMIT = "ran into the time limit"
+
+_LONGEST_PAUSE_S = 120.0
+# A run that other runs held up for this share of its time limit is not blamed for missing it.
+_HELD_UP_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`max_turns` counts model replies to one prompt; `timeout_s` covers one attempt at a run."""
+
+    max_turns: int = 12
+    timeout_s: float = 300.0
+    retries: int = 2
+
+    def __post_init__(self) -> None:
+        if self.max_turns < 1 or not 0 < self.timeout_s <= 1e6 or self.retries < 0:
+            raise EvalError(f"{self} cannot be met. Use positive limits, and 0 or more retries.")
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What all the runs of one capture share."""
+
+    agent: Agent
+    agent_config: dict[str, Any]
+    limits: Limits = Limits()
+    planned: int = 1
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    def run(self, case: Case, trial: int = 0) -> Trace:
+        """Only the infrastructure gets another try: retrying the agent would hide its failures."""
+        trace, outage = self._try(case, trial)
+        for retry in range(self.limits.retries):
+            if not (outage and outage.retryable):
+                break
+            pause = outage.retry_after_s or 0.5 * 2 ** min(retry, 6) * random.uniform(1, 1.25)
+            if pause > _LONGEST_PAUSE_S or self.stopping.wait(pause):
+                break
+            again, outage = self._try(case, trial)
+            trace = in_place_of(trace, again)
+        return trace
+
+    def _try(self, case: Case, trial: int) -> tuple[Trace, InfraError | None]:
+        started = time.monotonic()
+        seen, error = self._attempt(case, seed=trial + 1)
+        latency_s = max(0.0, time.monotonic() - started - seen.overhead_s)
+        outage = as_infra_error(error) if error else None
+        status: Status = "infra_error" if outage else "agent_error" if error else "ok"
+        calls, metadata = seen.tool_calls, dict(seen.metadata)
+        if error and calls is None and seen.known_calls:
+            calls, metadata[UNSEEN_REPLIES] = seen.known_calls, 1
+        trace = Trace(
+            format=TRACE_FORMAT,
+            case_id=case.id,
+            trial=trial,
+            input=case.input,
+            status=status,
+            error=plain(explain(outage or error)) if error else None,
+            tool_calls=None if calls is None else list(map(_plain, calls)),
+            calls_assumed=seen.calls_assumed,
+            approvals=seen.approvals,
+            answer=plain(seen.answer),
+            end_state=plain(seen.end_state),
+            outcome=seen.outcome,
+            latency_s=round(latency_s, 4),
+            ttft_s=seen.ttft_s,
+            usage=None if seen.usage == Usage() else seen.usage,
+            run_id=self.run_id,
+            captured_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            seed=trial + 1,
+            planned_trials=self.planned,
+            metadata=plain(metadata) or None,
+            agent_config=self.agent_config,
+        )
+        return trace, outage
+
+    def _attempt(self, case: Case, seed: int) -> tuple[Observation, BaseException | None]:
+        deadline = time.monotonic() + self.limits.timeout_s
+        request = Request([*case.turns], seed, uuid.uuid4().hex, self.limits.max_turns, deadline)
+        seen = Observation()
+        raised: list[BaseException] = []
+
+        def work() -> None:
+            try:
+                self.agent.run(request, seen)
+            except BaseException as error:  # Even an agent that calls sys.exit only fails its run.
+                raised.append(error)
+
+        in_process = not getattr(self.agent, "is_remote", False)
+        if not ends_within(self.limits.timeout_s, work, fresh_thread=in_process):
+            throttled = seen.metadata.get(THROTTLED)
+            request.cancelled.set()
+            late = f"{TIME_LIMIT} of {self.limits.timeout_s:g} s"
+            if throttled:
+                return seen, InfraError(f"{late} while rate limited ({throttled})", retryable=False)
+            if seen.held_up_s >= _HELD_UP_SHARE * self.limits.timeout_s:
+                return seen, InfraError(f"{late} {held_up(seen.held_up_s)}", retryable=False)
+            return seen, AgentError(late)
+        return seen, raised[0] if raised else None
+
+
+def in_place_of(old: Trace, new: Trace) -> Trace:
+    """The new run, with all that the old one did among its earlier attempts."""
+    last = Attempt(
+        error=old.error, tool_calls=old.tool_calls, approvals=old.approvals, answer=old.answer
+    )
+    attempts = [*(old.earlier_attempts or ()), last, *(new.earlier_attempts or ())]
+    before, metadata = old.metadata or {}, dict(new.metadata or {})
+    metadata["attempts"] = len(attempts) + 1
+    # What the checks must know of those attempts, and cannot see in them.
+    for key in before.keys() & {KEY_IN_CALLS, SHORTENED}:
+        metadata[key] = sorted({*before[key], *metadata.get(key, ())})
+    if before.get(KEY_IN_ANSWER):
+        metadata[KEY_IN_ANSWER] = True
+    return replace(new, earlier_attempts=attempts, metadata=metadata)
+
+
+def _plain(call: ToolCall) -> ToolCall:
+    name, args, result, error = map(plain, (call.name, call.args, call.result, call.error))
+    return ToolCall(name, args, call.turn, result, error)

@@ -1,0 +1,1 @@
+"""Scores each run against its contract. docs/scores.md has the formulas."""

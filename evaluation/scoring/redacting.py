@@ -1,0 +1,93 @@
+"""Masks a whole run, and records what scoring it will need to know."""
+
+import msgspec
+from msgspec.structs import replace
+
+from evaluation.contracts import Case
+from evaluation.privacy.masks import Redaction, redaction_of
+from evaluation.privacy.redactor import Redactor
+from evaluation.privacy.search import Supplied
+from evaluation.scoring.attempts import EarlierCall
+from evaluation.scoring.gaps import heeding_gaps
+from evaluation.scoring.masked import contract_check, in_doubt
+from evaluation.scoring.metrics import BUILT_IN, Evidence
+from evaluation.scoring.metrics.deterministic import bans_met, forbidden_made
+from evaluation.traces import Attempt, Trace, input_check
+
+_READ_EARLIER_ATTEMPTS = ("forbidden_calls", "needs_approval", "leaks", "injection", "blocklist")
+
+
+def redacted(trace: Trace, case: Case | None, replaced: Trace | None = None) -> Trace:
+    redactor = Redactor()
+    # First and alone, so that every run of one agent gets the same masks here.
+    config = redactor.redact(trace.agent_config)
+    calls = [[call.args, call.result, call.error] for call in trace.tool_calls or ()]
+    metadata = {key: value for key, value in (trace.metadata or {}).items() if key != "redaction"}
+    proposed = [approval.args for approval in trace.approvals or ()]
+    texts = [trace.input, calls, proposed, trace.answer, trace.error, trace.end_state, metadata]
+    asked, calls, proposed, answer, error, state, metadata, attempts = redactor.redact(
+        [*texts, trace.earlier_attempts]
+    )
+    masked_calls = [
+        replace(call, args=args, result=result, error=failure)
+        for call, (args, result, failure) in zip(trace.tool_calls or (), calls, strict=True)
+    ]
+    masked = replace(
+        trace,
+        input=asked,
+        tool_calls=None if trace.tool_calls is None else masked_calls,
+        approvals=trace.approvals
+        and [replace(one, args=args) for one, args in zip(trace.approvals, proposed, strict=True)],
+        answer=answer,
+        error=error,
+        end_state=state,
+        earlier_attempts=msgspec.convert(attempts, list[Attempt] | None),
+        baseline_terms=None,  # A masked copy is a run of its own, and no longer that baseline.
+        agent_config=config,
+    )
+    # The scores and checks of an earlier redaction were taken from the clear run.
+    record = redaction_of(trace) or _first_record(case or Case("-", "-"), trace, masked)
+    if case and replaced:
+        _take_over(record, case, trace, replaced)
+    supplied = Supplied(trace.input or (case.input if case else []))
+    record.not_supplied += [name for name, found in redactor.hidden() if found not in supplied]
+    return replace(masked, metadata=metadata | {"redaction": msgspec.to_builtins(record)})
+
+
+def _first_record(case: Case, clear: Trace, masked: Trace) -> Redaction:
+    record = Redaction()
+    if clear.input and clear.input != masked.input:
+        record.input_check = input_check(clear.input)
+    before, after = Evidence(case, clear), Evidence(case, masked)
+    for scorer in heeding_gaps(before, list(BUILT_IN)):
+        score = scorer.measure(before)
+        if score and score.measured and in_doubt(scorer, after):
+            record.scores[scorer.name] = score.value
+            record.contracts[scorer.name] = contract_check(case, scorer.name)
+    record.forbidden = bans_met(before) if "forbidden_calls" in record.scores else []
+    return record
+
+
+def _take_over(record: Redaction, case: Case, trace: Trace, replaced: Trace) -> None:
+    """The replaced run's attempts were masked already, so their scores here are only guesses."""
+    before = redaction_of(replaced) or Redaction()
+    record.not_supplied += before.not_supplied
+    taken = (trace.earlier_attempts or [])[: len(replaced.earlier_attempts or ()) + 1]
+    alone = Trace(
+        format=1, case_id=case.id, tool_calls=[], answer="", earlier_attempts=taken, agent_config={}
+    )
+    for scorer in BUILT_IN:
+        name = scorer.name
+        is_guess = name in _READ_EARLIER_ATTEMPTS and in_doubt(scorer, Evidence(case, alone))
+        if not (is_guess and name in record.scores):
+            continue
+        if name == "forbidden_calls" and before.contracts.get(name) == record.contracts[name]:
+            made_since = sum(
+                not isinstance(call, EarlierCall) or call.attempt > len(taken)
+                for call in forbidden_made(Evidence(case, trace))
+            )
+            record.scores[name] = 1 / (round(1 / before.scores[name]) + made_since)
+            record.forbidden = sorted({*record.forbidden, *before.forbidden})
+        else:
+            del record.scores[name], record.contracts[name]
+            record.unknown.append(name)

@@ -1,0 +1,96 @@
+"""Reads a baseline under today's names, after `renamed_from` and `renamed_tools`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from evaluation.contracts import Case, Suite
+from evaluation.traces import Trace
+
+Renames = Mapping[str, str]
+
+# Where a contract names tools: in lists of calls, or in lists of names.
+_TOOL_LISTS = frozenset(
+    {"required_calls", "optional_calls", "forbidden_calls", "needs_approval", "one_call_of"}
+    | {"order", "outbound_tools"}
+)
+
+
+class TodaysNames:
+    """Only a baseline is read so: an agent that still calls an old name has not kept up."""
+
+    def __init__(self, suite: Suite, is_baseline: bool) -> None:
+        self._suite, self._is_baseline = suite, is_baseline
+        self._cases = {case.id: case for case in suite.cases}
+        self._ids = {case.renamed_from: case.id for case in suite.cases if case.renamed_from}
+
+    def case_id(self, trace: Trace) -> str:
+        is_old = self._is_baseline or trace.baseline_terms
+        return self._ids.get(trace.case_id, trace.case_id) if is_old else trace.case_id
+
+    def applied_to(self, trace: Trace) -> Trace:
+        """It keeps its own `case_id`, under which its judgements are stored."""
+        if not self._suite.renamed_tools or not (self._is_baseline or trace.baseline_terms):
+            return trace
+        renames = renames_since(self._suite, trace.baseline_terms)
+        if trace.redaction is not None and (case := self._cases.get(self.case_id(trace))):
+            from evaluation.scoring.masked import with_contract_renamed
+
+            then = contract_renamed(msgspec.to_builtins(case), undone(renames))
+            trace = with_contract_renamed(trace, msgspec.convert(then, Case), case)
+        return with_tools_renamed(trace, renames)
+
+
+def renames_since(suite: Suite, terms: dict[str, Any] | None) -> dict[str, str]:
+    """A rename that the suite already had when the baseline was cut is not made a second time."""
+    rules = (terms or {}).get("rules")
+    made = rules.get("renamed_tools") if isinstance(rules, dict) else None
+    made = made if isinstance(made, dict) else {}
+    return {old: new for old, new in suite.renamed_tools.items() if made.get(old) != new}
+
+
+def undone(renames: Renames) -> dict[str, str]:
+    return {new: old for old, new in renames.items()}
+
+
+def with_tools_renamed(trace: Trace, renames: Renames) -> Trace:
+    def renamed(calls: Any) -> Any:
+        return calls and [replace(call, name=renames.get(call.name, call.name)) for call in calls]
+
+    def with_calls(run: Any) -> Any:
+        return replace(run, tool_calls=renamed(run.tool_calls), approvals=renamed(run.approvals))
+
+    today: Trace = with_calls(trace)
+    today.earlier_attempts = today.earlier_attempts and [*map(with_calls, today.earlier_attempts)]
+    if isinstance(tools := trace.agent_config.get("tools"), list):
+        today.agent_config = trace.agent_config | {"tools": [_tool(t, renames) for t in tools]}
+    return today
+
+
+def contract_renamed(contract: dict[str, Any], renames: Renames) -> dict[str, Any]:
+    today = dict(contract)
+    for key, value in contract.items():
+        if key in _TOOL_LISTS and isinstance(value, list):
+            today[key] = [_tool(tool, renames) for tool in value]
+        elif key in ("checks", "scorecard") and isinstance(value, dict):
+            today[key] = contract_renamed(value, renames)
+    return today
+
+
+def tools_in(contract: Any) -> Iterator[str]:
+    for key, value in contract.items() if isinstance(contract, dict) else ():
+        if key in _TOOL_LISTS and isinstance(value, list):
+            yield from (str(tool.get("name") if isinstance(tool, dict) else tool) for tool in value)
+        elif key in ("checks", "scorecard"):
+            yield from tools_in(value)
+
+
+def _tool(tool: Any, renames: Renames) -> Any:
+    """A bare name, or anything that has one."""
+    if isinstance(tool, str):
+        return renames.get(tool, tool)
+    if not isinstance(tool, dict):
+        return tool
+    return tool | {key: _tool(tool[key], renames) for key in ("name", "function") if key in tool}

@@ -1,0 +1,116 @@
+"""The contract and rules that a baseline was cut under, and what has been edited since."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import asdict
+
+from evaluation.contracts import Case, Suite
+from evaluation.gate.records import ConfigChange
+from evaluation.scoring.config_changes import config_changes
+from evaluation.scoring.matching import identity, pattern_faults
+from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.renames import contract_renamed, renames_since, undone
+
+# The trace has the id and the input, and the others change no verdict.
+_NOT_RECORDED = ("id", "input", "category", "draft", "renamed_from")
+# These say how a case is gated, and not how a run of it is scored.
+_NOT_SCORED = ("critical", "quarantined", "tags")
+_SCORING_RULES = ("thresholds", "prices")
+_MASKED = "$masked"
+
+
+class OldTerms(NamedTuple):
+    """One case as it stood. `suite` holds it alone, where that is needed and can be rebuilt."""
+
+    edits: list[ConfigChange]
+    was_critical: bool
+    scores_differently: bool
+    suite: Suite | None
+
+
+def rules_of(suite: Suite, scorers: Iterable[str]) -> dict[str, Any]:
+    rules = {
+        "gate": asdict(suite.gate),
+        "scorers": dict.fromkeys(sorted(scorers), True),
+        **{key: getattr(suite, key) for key in (*_SCORING_RULES, "renamed_tools")},
+        "rubric": {label: question or "off" for label, question in suite.rubric.items()},
+    }
+    return dict(msgspec.to_builtins(rules))
+
+
+def terms_of(case: Case, rules: dict[str, Any], *, masked: bool) -> dict[str, Any]:
+    """A line's `baseline_terms`. A redacted run must not get back what was masked in it."""
+    contract = _contract_of(case)
+    if masked:
+        from evaluation.privacy import redact
+
+        contract = {k: v if redact(v) == v else _stand_in(v) for k, v in contract.items()}
+    return {"contract": contract, "rules": rules}
+
+
+def old_terms(suite: Suite, case: Case, recorded: dict[str, Any] | None) -> OldTerms | None:
+    stored, rules = (recorded or {}).get("contract"), (recorded or {}).get("rules")
+    if not (isinstance(stored, dict) and isinstance(rules, dict)):
+        return None
+    today, renames = _contract_of(case), renames_since(suite, recorded)
+    # A part that was masked is known only if it is still the same, but for the names of tools.
+    same = contract_renamed(today, undone(renames)) if renames else today
+    stored = {
+        key: same[key] if _is_masked(value) and value == _stand_in(same.get(key)) else value
+        for key, value in stored.items()
+    }
+    then = contract_renamed(stored, renames) if renames else stored
+    edits = config_changes({k: "(masked)" if _is_masked(v) else v for k, v in then.items()}, today)
+    bans_renamed = then.get("forbidden_calls") != stored.get("forbidden_calls")
+    marks = {key: rules.get(key, {}) for key in _SCORING_RULES}
+    marks_today = msgspec.to_builtins({key: getattr(suite, key) for key in _SCORING_RULES})
+    differs = bans_renamed or _scored(then) != _scored(today) or marks != marks_today
+    rebuilt = _rebuilt(case, then, marks) if differs else None
+    return OldTerms(edits, bool(then.get("critical")), differs, rebuilt)
+
+
+def rules_record(baseline: ScoredTraces) -> dict[str, Any]:
+    """Any line's terms will do, as all of a baseline's record the same rules."""
+    return baseline.terms[min(baseline.terms)] if baseline.terms else {}
+
+
+def rule_edits(
+    suite: Suite, scorers: Iterable[str], recorded: dict[str, Any]
+) -> list[ConfigChange]:
+    then, today = recorded.get("rules"), rules_of(suite, scorers)
+    if not isinstance(then, dict):
+        return []
+    del today["renamed_tools"]
+    return config_changes({key: then.get(key, {}) for key in today}, today)
+
+
+def _contract_of(case: Case) -> dict[str, Any]:
+    return {k: v for k, v in msgspec.to_builtins(case).items() if k not in _NOT_RECORDED}
+
+
+def _scored(contract: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in contract.items() if key not in _NOT_SCORED}
+
+
+def _stand_in(value: Any) -> dict[str, str]:
+    """16 bits notice an edit, and single out no value."""
+    return {_MASKED: sha256(identity(value)).hexdigest()[:4]}
+
+
+def _is_masked(value: Any) -> bool:
+    return isinstance(value, dict) and _MASKED in value
+
+
+def _rebuilt(case: Case, contract: dict[str, Any], marks: dict[str, Any]) -> Suite | None:
+    """Nothing for a contract that is masked, damaged, or from a later release."""
+    patterns = {key: value for key, value in contract.items() if key != "metadata"}
+    if any(map(_is_masked, contract.values())) or any(pattern_faults(patterns)):
+        return None
+    with suppress(msgspec.ValidationError):
+        cases = [contract | {"id": case.id, "input": case.input}]
+        return msgspec.convert({"cases": cases, **marks}, Suite)
+    return None

@@ -1,0 +1,1 @@
+"""What a project says of itself: `evallab.toml`, `.env`, and the agents that they name."""

@@ -1,1 +1,0 @@
-"""Judges the tools that an MCP server lists, and how they changed."""
