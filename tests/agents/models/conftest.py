@@ -4,8 +4,8 @@ from unittest import mock
 
 import pytest
 
+from tests.agents.models.servers import scripted_model
 from tests.builders import case, read_jsonl, write_suite
-from tests.models_with_tools.servers import scripted_model
 
 _OUTSIDE = re.compile(r"MODEL_\d|MCP_SERVER_|AGENT_|OPENAI_|ANTHROPIC_|LLAMA_STACK_|OLLAMA_API")
 

@@ -1,4 +1,4 @@
-"""What can be checked of the HTML pages without a browser. tests/browser has the rest."""
+"""What can be checked of the HTML pages without a browser. browser/ has the rest."""
 
 import gzip
 import json

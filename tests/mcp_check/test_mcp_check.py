@@ -5,7 +5,7 @@ import pytest
 
 from evaluation.mcp_check.changes import tool_changes
 from evaluation.mcp_check.verdicts import judge_tools
-from tests.models_with_tools.servers import ADD, NUMBER, executed, raw_server, tool
+from tests.agents.models.servers import ADD, NUMBER, executed, raw_server, tool
 
 TEXT = {"type": "string"}
 PAIR = {"type": "array", "items": [TEXT, NUMBER]}

@@ -11,11 +11,11 @@ import pytest
 from evaluation.errors import EvalError
 from evaluation.mcp_check.listing_file import read_mcp_check
 from evaluation.suites import load_suite, native_form
-from tests import test_foreign_suites as suites
-from tests import test_import_benchmarks as benchmarks
-from tests import test_import_logs as logs
-from tests import test_import_spans as spans
 from tests.builders import REPOSITORY, case, read_jsonl, trace, write_jsonl, write_suite
+from tests.importers import test_import_benchmarks as benchmarks
+from tests.importers import test_import_logs as logs
+from tests.importers import test_import_spans as spans
+from tests.suites import test_foreign_suites as suites
 
 ROUNDS = 30
 FIXTURES = REPOSITORY / "tests" / "fixtures"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.agents.models.servers import ADD, EXAMPLES, executed, raw_server, says
 from tests.builders import case, read_jsonl, write_suite
 from tests.chat_server import Reply, completion, serving
-from tests.models_with_tools.servers import ADD, EXAMPLES, executed, raw_server, says
 
 KEY = "sk-live-0123456789abcdef"
 

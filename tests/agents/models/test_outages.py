@@ -6,10 +6,10 @@ import pytest
 
 import support_agent
 from evaluation import capture_suite, read_traces
+from tests.agents.models.servers import ADD, raw_server, says
+from tests.agents.models.test_llama_stack import CALL, message, response, stack  # noqa: F401
 from tests.builders import case, suite_of
 from tests.chat_server import Reply
-from tests.models_with_tools.servers import ADD, raw_server, says
-from tests.models_with_tools.test_llama_stack import CALL, message, response, stack  # noqa: F401
 from tests.scripted_ollama import reply, scripted_ollama
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.agents.models.servers import EXAMPLES, RULES, free_port, listening, says
 from tests.builders import case, read_jsonl, write_suite
-from tests.models_with_tools.servers import EXAMPLES, RULES, free_port, listening, says
 
 pytestmark = pytest.mark.heavy
 

@@ -12,6 +12,7 @@ from evaluation import InfraError, Limits, capture_suite, read_traces, score_run
 from evaluation.render.html.run_view import run_view
 from evaluation.scoring.metrics import Evidence
 from evaluation.settings.http import TraceLookup
+from tests.agents.http.test_lookup import CALL, ROOT, TRACE, export
 from tests.builders import as_trace, call, case, read_jsonl, scored, suite_of, trace, write_suite
 from tests.chat_server import (
     Reply,
@@ -24,7 +25,6 @@ from tests.chat_server import (
     serving,
     stream,
 )
-from tests.test_http_lookup import CALL, ROOT, TRACE, export
 
 OUT = Path("results/latest.jsonl")
 ANN, BOB = "ann@example.com", "bob@example.com"

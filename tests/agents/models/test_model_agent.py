@@ -6,9 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.builders import read_jsonl
-from tests.chat_server import Reply, serving
-from tests.models_with_tools.servers import (
+from tests.agents.models.servers import (
     ADD,
     RULES,
     executed,
@@ -18,6 +16,8 @@ from tests.models_with_tools.servers import (
     says,
     tool,
 )
+from tests.builders import read_jsonl
+from tests.chat_server import Reply, serving
 
 KINDS = pytest.mark.parametrize("kind", ["ollama", "openai", "anthropic"])
 KEY = "sk-live-0123456789abcdef"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.agents.models.servers import ADD, raw_server
 from tests.chat_server import Reply
-from tests.models_with_tools.servers import ADD, raw_server
 
 KEY = "sk-live-0123456789abcdef"
 RULES = "http://127.0.0.1:8765/mcp"  # Only ever passed on to the scripted stack.
