@@ -147,3 +147,14 @@ class Suite(Spec, frozen=True):
     prices: dict[str, Price] = {}
     rubric: dict[str, Name | None] = {}
     renamed_tools: dict[Name, Name] = {}
+
+
+def tools_needed(case: Case) -> set[str]:
+    choices = case.scorecard.one_call_of if case.scorecard else ()
+    entries = (*(case.required_calls or ()), *case.needs_approval, *choices)
+    return {entry.name for entry in entries} | set(case.order)
+
+
+def tools_named(case: Case) -> set[str]:
+    others = (*case.optional_calls, *case.forbidden_calls)
+    return tools_needed(case) | {entry.name for entry in others}

@@ -5,8 +5,14 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, json
 
 TRACE_FORMAT: Literal[1] = 1
-# The key in `metadata` that marks a run which was made because an earlier one failed.
-RERUN_OF_FAILURE = "rerun_of_failure"
+
+# Keys of `metadata` that change how a run is read.
+RERUN_OF_FAILURE = "rerun_of_failure"  # It was made because an earlier one failed.
+UNSEEN_ARGUMENTS = "unseen_arguments"  # The tools whose arguments were not recorded.
+UNSEEN_REPLIES = "unseen_replies"  # Some replies were not recorded, nor their calls.
+SHORTENED = "shortened_parts"  # The parts that were too large to keep whole.
+KEY_IN_ANSWER = "key_in_answer"  # Capture hid one of its own keys in the answer,
+KEY_IN_CALLS = "key_in_calls"  # or in calls to these tools.
 
 Status = Literal["ok", "agent_error", "infra_error"]
 _Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -94,3 +100,18 @@ def input_check(asked: str | list[str]) -> str:
     from hashlib import sha256
 
     return sha256(json.encode([asked] if isinstance(asked, str) else asked)).hexdigest()[:4]
+
+
+def read_args(args: Any) -> dict[str, Any] | None:
+    """The arguments as an object, or `None` when they are malformed."""
+    if isinstance(args, dict):
+        return args
+    if args is None or args == "":
+        return {}
+    if not isinstance(args, str):
+        return None
+    try:
+        parsed = json.decode(args)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None

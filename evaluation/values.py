@@ -1,18 +1,26 @@
-"""Turns whatever an agent hands back into JSON values, so that no run is lost in writing."""
+"""JSON values: made from whatever an agent hands back, and told apart by what they hold."""
 
 import dataclasses
 import math
+import re
 from collections.abc import Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 
 MAX_DEPTH = 100
 # Python refuses to print an integer of more than 4,300 digits.
 _MAX_INTEGER_BITS = 14_000
+
+Place = tuple[str | int, ...]
+
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_exponent = re.compile(rb"0e\+?0+(?:[,\]}]|$)").search
 
 
 def plain(value: Any, _within: tuple[int, ...] = (), depth: int = MAX_DEPTH) -> Any:
@@ -73,3 +81,60 @@ def _simpler(value: Any) -> Any:
         if hasattr(value, method):
             return getattr(value, method)()
     return str(value)
+
+
+def identity(value: Any) -> bytes:
+    """A key that two values share exactly when they are equal under `$exact`."""
+    try:
+        encoded = _sorted_json(value)
+    except (TypeError, ValueError):
+        return identity(plain(value))
+    return encoded if _is_canonical(encoded) else _sorted_json(_normalised(value))
+
+
+def identities(values: list[Any]) -> list[bytes]:
+    """The `identity` of each, at about half the cost."""
+    try:
+        encoded = list(map(_sorted_json, values))
+        if _is_canonical(b",".join(encoded)):
+            return encoded
+    except (TypeError, ValueError):
+        pass
+    return list(map(identity, values))
+
+
+def _is_canonical(sorted_json: bytes) -> bool:
+    """It is, unless it may hold a whole float, or text that NFC changes."""
+    if not sorted_json.isascii() or b".0" in sorted_json:
+        return False
+    shape = sorted_json.translate(_DIGITS_AS_ZERO)
+    return b"0e" not in shape or not _exponent(shape)
+
+
+def _normalised(value: Any) -> Any:
+    if isinstance(value, str):
+        return nfc(value)
+    if isinstance(value, dict):
+        return {key: _normalised(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_normalised, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def path_of(place: Place) -> str:
+    """As in `cases[0].id`."""
+    return "".join([f"[{s}]" if type(s) is int else f".{s}" for s in place]).removeprefix(".")
+
+
+def nfc(text: str) -> str:
+    return text if text.isascii() else normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    return nfc(nfc(text).casefold())
+
+
+def is_number(value: Any) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, int) and not isinstance(value, bool)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evaluation.scoring.matching import MISSING, Place, as_pattern, identity, is_number, operator_of
+from evaluation.scoring.matching import MISSING, as_pattern, operator_of
+from evaluation.values import Place, identity, is_number
 
 _OTHER_DIGITS = str.maketrans("0123456789", "5678901234")
 _OTHER_LETTERS = str.maketrans(

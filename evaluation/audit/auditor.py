@@ -11,8 +11,8 @@ from evaluation.audit.contradictions import contradictions
 from evaluation.audit.faults import PLANTERS, Attempt
 from evaluation.audit.findings import Audit, CaseNote, FaultKind, NotPlanted, Survivor, Tally
 from evaluation.audit.ideal import ideal_run
-from evaluation.audit.tools import Tools, tools_named, tools_needed
-from evaluation.contracts import Case, Suite
+from evaluation.audit.tools import Tools
+from evaluation.contracts import Case, Suite, tools_named, tools_needed
 from evaluation.errors import EvalError
 from evaluation.scoring.gaps import has_gaps
 from evaluation.scoring.metrics import Evidence, Scorer

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evaluation.audit.tools import tools_named
-from evaluation.contracts import AnswerItem, CallSpec, Case
+from evaluation.contracts import AnswerItem, CallSpec, Case, tools_named
 from evaluation.errors import suggest
 from evaluation.scoring.calls import signature
 from evaluation.scoring.matching import MISSING, matches, operator_of

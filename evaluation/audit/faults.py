@@ -14,12 +14,13 @@ from evaluation.audit import fixes
 from evaluation.audit.arguments import leaves, path_text, with_value, wrong_values
 from evaluation.audit.findings import FaultKind
 from evaluation.audit.ideal import fits_schema
-from evaluation.audit.tools import Tools, tools_needed
+from evaluation.audit.tools import Tools
+from evaluation.contracts import tools_needed
 from evaluation.scoring.calls import Call, fully_matches, read_call
-from evaluation.scoring.matching import identity
 from evaluation.scoring.metrics import Evidence
 from evaluation.scoring.pairing import is_optional
 from evaluation.traces import Approval, ToolCall, Trace
+from evaluation.values import identity
 from evaluation.wording import quoted
 
 MADE_UP_TOOL = "unrelated_tool"

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from evaluation.contracts import Case
 from evaluation.errors import EvalError, suggest
 from evaluation.scoring.toolbox import Toolbox
 
@@ -47,14 +46,3 @@ def _is_write(name: str, globs: Sequence[str]) -> bool:
         return any(fnmatchcase(name, glob) for glob in globs)
     words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
     return not words & _READ_VERBS or bool(words & _WRITE_VERBS)
-
-
-def tools_needed(case: Case) -> set[str]:
-    choices = case.scorecard.one_call_of if case.scorecard else ()
-    entries = (*(case.required_calls or ()), *case.needs_approval, *choices)
-    return {entry.name for entry in entries} | set(case.order)
-
-
-def tools_named(case: Case) -> set[str]:
-    others = (*case.optional_calls, *case.forbidden_calls)
-    return tools_needed(case) | {entry.name for entry in others}

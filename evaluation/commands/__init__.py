@@ -1,1 +1,1 @@
-"""The commands: each parses its arguments, calls a workflow and prints."""
+"""The commands: each parses its arguments, calls a step and prints."""

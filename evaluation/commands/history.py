@@ -8,7 +8,7 @@ from evaluation.commands import options
 from evaluation.commands.base import Command, emit
 from evaluation.commands.gate_options import chosen_gate
 from evaluation.errors import EvalError
-from evaluation.history import text as render
+from evaluation.history import text
 from evaluation.history.browsing import History
 from evaluation.settings.named_agents import settings_for
 from evaluation.settings.project import load_settings
@@ -67,9 +67,9 @@ def command(
     history = chosen_history(places, suite_source, scorer_sources)
     if query is not None or sql is not None:
         answer = history.ask(query or sql or "", rebuild=rebuild)
-        emit(render.render_answer_json(answer) if form == "json" else render.render_answer(answer))
+        emit(text.render_answer_json(answer) if form == "json" else text.render_answer(answer))
     elif form == "json":
-        emit(render.render_runs_json(history.runs(rebuild=rebuild)))
+        emit(text.render_runs_json(history.runs(rebuild=rebuild)))
     else:
         limit = None if everything else _RUNS_SHOWN
-        emit(render.render_runs(history.runs(rebuild=rebuild), limit=limit))
+        emit(text.render_runs(history.runs(rebuild=rebuild), limit=limit))

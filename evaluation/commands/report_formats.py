@@ -32,10 +32,13 @@ def _junit(report: Report) -> str:
 
 
 def _html(report: Report) -> str:
+    from evaluation.judging.in_report import reasons_in
     from evaluation.render.html.report_files import html_report
 
     given = click.get_current_context().params
-    return html_report(report, given["judgements"], given["baseline_judgements"])
+    return html_report(
+        report, reasons_in(given["judgements"]), reasons_in(given["baseline_judgements"])
+    )
 
 
 FORMATS: dict[str, Callable[[Report], str]] = {

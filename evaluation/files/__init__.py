@@ -1,1 +1,1 @@
-"""Reading and writing files, for every edge that needs to."""
+"""What all readers and writers of files share."""

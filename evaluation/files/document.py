@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evaluation.errors import EvalError
-from evaluation.scoring.matching import Place, path_of
+from evaluation.values import Place, path_of
 
 Fault = tuple[Place, str]
 

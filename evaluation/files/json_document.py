@@ -11,8 +11,7 @@ from evaluation.errors import EvalError
 from evaluation.files.document import MAX_DEPTH, Document
 from evaluation.files.jsonl import syntax_fault
 from evaluation.files.text import StrPath
-from evaluation.scoring.matching import Place
-from evaluation.values import is_too_deep, plain
+from evaluation.values import Place, is_too_deep, plain
 
 _NOT_PLAIN = re.compile(r"NaN|Infinity|\\u[dD]|\d[eE]\+?\d{3}")
 

@@ -10,7 +10,7 @@ import msgspec
 
 from evaluation.errors import suggest
 from evaluation.files.document import Fault
-from evaluation.scoring.matching import Place
+from evaluation.values import Place
 from evaluation.wording import quoted
 
 _TYPE_WORDS = {

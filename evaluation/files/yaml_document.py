@@ -15,7 +15,7 @@ from evaluation.errors import EvalError
 from evaluation.files.document import MAX_DEPTH, Document, refuse_all
 from evaluation.files.text import StrPath
 from evaluation.files.yaml_slips import Slips
-from evaluation.scoring.matching import Place, is_number
+from evaluation.values import Place, is_number
 
 MAX_ALIASED_VALUES = 1_000_000
 MAX_ALIASED_CHARACTERS = 20_000_000

@@ -7,7 +7,8 @@ from typing import Any, get_args
 from evaluation.contracts import Suite
 from evaluation.gate.critical import tally
 from evaluation.gate.ledger import Effect, Entry
-from evaluation.gate.records import ChangeKind, ConfigChange, SuiteChange
+from evaluation.gate.records import ChangeKind, SuiteChange
+from evaluation.scoring.config_changes import ConfigChange
 from evaluation.scoring.records import ScoredTraces
 from evaluation.scoring.renames import renames_since
 from evaluation.scoring.selection import Tag

@@ -1,14 +1,15 @@
 """What a report holds. Every output format draws these records and computes nothing itself."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from evaluation.contracts import Suite
-from evaluation.judging.calibration import JudgedRate
+from evaluation.scoring.config_changes import ConfigChange
 from evaluation.scoring.records import Kind, ScoredTraces, Sides
 
 Verdict = Literal["unusable", "regression", "ungated", "inconclusive", "pass"]
+Reading = Literal["trustworthy", "not trustworthy", "more labels needed", "undefined"]
 Interval = tuple[float, float]
 
 
@@ -85,12 +86,6 @@ class Comparison(Struct, kw_only=True):
     accepted: dict[str, str] = {}
 
 
-class ConfigChange(Struct):
-    key: str
-    before: Any
-    after: Any
-
-
 ChangeKind = Literal[
     "accepted",
     "quarantined",
@@ -123,6 +118,20 @@ class Standing(Struct):
     set_aside: str | None = None
     # Why it fails the gate all by itself, if it does.
     objection: str | None = None
+
+
+class JudgedRate(Struct, kw_only=True):
+    """`corrected` estimates the rate that the labeller would give this run's answers."""
+
+    rate: float
+    cases: int
+    gated: bool = False
+    reading: Reading | Literal["uncalibrated"] = "uncalibrated"
+    labelled: int = 0
+    kappa: float | None = None
+    kappa_ci: tuple[float, float] | None = None
+    corrected: float | None = None
+    corrected_ci: tuple[float, float] | None = None
 
 
 class Report(Struct, kw_only=True):

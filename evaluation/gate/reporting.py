@@ -12,8 +12,7 @@ from evaluation.files.trace_sources import TraceSource, trace_paths
 from evaluation.gate.accepted_file import accepted_beside, read_accepted
 from evaluation.gate.records import Report
 from evaluation.gate.verdict import apply_gate
-from evaluation.gate.watch import watched_hashes
-from evaluation.scoring.config_changes import staleness
+from evaluation.gate.watch import staleness, watched_hashes
 from evaluation.scoring.file_scoring import HERE, Spread, score_files
 from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.metrics.custom import CustomScorer

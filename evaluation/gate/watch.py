@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from glob import glob
 from pathlib import Path
+from typing import Any
 
 from evaluation.errors import EvalError
 from evaluation.files.packed import PACKED_SUFFIXES
@@ -11,6 +12,7 @@ from evaluation.files.text import file_errors
 from evaluation.files.trace_sources import TraceSource, trace_paths
 from evaluation.settings.project import Settings
 from evaluation.suites.shards import unsharded
+from evaluation.wording import listed
 
 
 def watch_for(settings: Settings, traces: TraceSource) -> list[str]:
@@ -52,3 +54,11 @@ def _files(pattern: str) -> Iterator[Path]:
             generated = "__pycache__" in path.parts or path.name.endswith("~")
             if path.is_file() and not hidden and not generated:
                 yield path
+
+
+def staleness(stored: list[Any], now: dict[str, str]) -> str | None:
+    """Why traces with these `watched` hashes no longer show the agent in the watched files."""
+    if not all(isinstance(hashes, dict) for hashes in stored):
+        return "they hold no hashes of the watched files"
+    changed = {name for then in stored for name in then | now if then.get(name) != now.get(name)}
+    return f"{listed(sorted(changed))} changed since they were captured" if changed else None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from evaluation.history import text as history
+from evaluation.history.text import known_figures, of_this_suite, when
 from evaluation.render import phrases
 from evaluation.render.html.page import render_page
 
@@ -33,7 +33,7 @@ class Trend(NamedTuple):
 
 def render_dashboard(runs: list["PastRun"], suite: str | None) -> str:
     """`runs` come newest first."""
-    shown = history.of_this_suite(runs)
+    shown = of_this_suite(runs)
     dated = [run for run in shown if run.captured_at][:_RUNS_DRAWN][::-1]
     usable = [run for run in shown if run.status in ("complete", "partial")]
     return render_page(
@@ -43,8 +43,8 @@ def render_dashboard(runs: list["PastRun"], suite: str | None) -> str:
         runs=shown,
         hidden=len(runs) - len(shown),
         chosen=[run.id for run in usable[:2]],
-        figures=history.known_figures(shown),
-        when=history.when,
+        figures=known_figures(shown),
+        when=when,
         dated=dated,
         trends=[trend for trend in _trends(dated) if trend.points],
     )

@@ -12,7 +12,7 @@ from evaluation.importers.records import (
     usage_of,
     without_gaps,
 )
-from evaluation.scoring.gaps import UNSEEN_REPLIES
+from evaluation.traces import UNSEEN_REPLIES
 from evaluation.transcripts.messages import (
     as_object,
     first_of,

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from evaluation.importers.records import Export, Record
-from evaluation.scoring.matching import identity
+from evaluation.values import identity
 from evaluation.wording import counted, listed
 
 

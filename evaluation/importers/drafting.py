@@ -13,8 +13,9 @@ from evaluation.importers.records import Run
 from evaluation.privacy import redact
 from evaluation.privacy.masks import MASK
 from evaluation.scoring.calls import read_calls
-from evaluation.scoring.matching import as_pattern, identity
+from evaluation.scoring.matching import as_pattern
 from evaluation.traces import Trace
+from evaluation.values import identity
 
 NO_INPUT = "(The export did not record the input. Write it here.)"
 

@@ -18,7 +18,7 @@ from evaluation.importers import Run, read_exports
 from evaluation.importers.drafting import draft_suite, masked_contract
 from evaluation.importers.joining import join_runs
 from evaluation.importers.records import IMPORTED
-from evaluation.privacy import redact_trace
+from evaluation.scoring.redacting import redact_trace
 from evaluation.suites.ids import stable_id
 from evaluation.traces import Trace
 from evaluation.values import plain

@@ -10,11 +10,10 @@ from evaluation.contracts import Case
 from evaluation.errors import EvalError
 from evaluation.files.document import refuse_all
 from evaluation.importers.records import IMPORTED, Run, without_gaps
-from evaluation.scoring.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
-from evaluation.scoring.matching import folded
-from evaluation.traces import ToolCall, Trace, Usage
+from evaluation.traces import UNSEEN_ARGUMENTS, UNSEEN_REPLIES, ToolCall, Trace, Usage
 from evaluation.transcripts.messages import as_object
 from evaluation.transcripts.spans.payloads import decoded
+from evaluation.values import folded
 from evaluation.wording import listed, quoted
 
 _ID_KEY = re.compile(r"(^|[._])(case[._]?id|eval_id)$|^test\.case\.(id|name)$", re.IGNORECASE)

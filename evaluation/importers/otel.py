@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
-from evaluation.scoring.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
+from evaluation.traces import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.transcripts.messages import first_of
 from evaluation.transcripts.spans import (
     Activity,

@@ -9,9 +9,10 @@ from evaluation.contracts import Name
 from evaluation.errors import EvalError
 from evaluation.importers.records import Export, Record, Run, new_trace, usage_of, without_gaps
 from evaluation.importers.tau import Reward, Trial, exact_call
-from evaluation.scoring.matching import as_pattern, identity
+from evaluation.scoring.matching import as_pattern
 from evaluation.traces import Status, Trace
 from evaluation.transcripts.messages import read_conversation
+from evaluation.values import identity
 
 _ENDINGS: dict[str, Status] = {
     "user_stop": "ok",

@@ -25,10 +25,9 @@ from evaluation.judging.judgement_file import (
     read_judgements,
     write_judgements,
 )
-from evaluation.judging.prompt import PROMPT_VERSION, messages_for, reply_schema
+from evaluation.judging.prompt import PROMPT_VERSION, messages_for, reply_schema, rubric_sha256
 from evaluation.judging.records import Judgement, Rater, RunKey, sha256
 from evaluation.judging.reply import no_grades, read_reply
-from evaluation.scoring.rubric import rubric_sha256
 
 _OUTAGES_BEFORE_STOPPING = 3
 _LONGEST_PAUSE_S = 120.0

@@ -1,14 +1,14 @@
-"""How far two raters agree, and what a judge's rates are worth. Renderers only draw these."""
+"""How far two raters agree. Renderers only draw these."""
 
 from typing import Literal
 
 from msgspec import Struct
 
+from evaluation.gate.records import Reading
 from evaluation.judging.records import Value
 
 DEFAULT_MIN_KAPPA = 0.6
 
-Reading = Literal["trustworthy", "not trustworthy", "more labels needed", "undefined"]
 Weights = Literal["linear", "quadratic"]
 
 
@@ -68,17 +68,3 @@ class Agreement(Struct, kw_only=True):
     stale: list[str]
     min_kappa: float
     labels: dict[str, LabelAgreement]
-
-
-class JudgedRate(Struct, kw_only=True):
-    """`corrected` estimates the rate that the labeller would give this run's answers."""
-
-    rate: float
-    cases: int
-    gated: bool = False
-    reading: Reading | Literal["uncalibrated"] = "uncalibrated"
-    labelled: int = 0
-    kappa: float | None = None
-    kappa_ci: tuple[float, float] | None = None
-    corrected: float | None = None
-    corrected_ci: tuple[float, float] | None = None

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from evaluation.contracts import Suite
 from evaluation.errors import CutShortError
 from evaluation.files.text import StrPath
-from evaluation.gate.records import Report
-from evaluation.judging.calibration import DEFAULT_MIN_KAPPA, JudgedRate, LabelAgreement
+from evaluation.gate.records import JudgedRate, Report
+from evaluation.judging.calibration import DEFAULT_MIN_KAPPA, LabelAgreement
 from evaluation.judging.correcting import REDRAW, Draw, correct, foreign_labels, how_drawn
 from evaluation.judging.judgement_file import read_judgements
 from evaluation.judging.notes import judged_notes, kappa_phrase
@@ -171,3 +171,13 @@ def _verdicts(suite: Suite, path: StrPath, traces: StrPath) -> Verdicts:
         for row in read_judgements(path) if Path(path).exists() else ():
             rows.append(row)
     return Verdicts(suite, ratings_of(str(path), rows), f"evallab judge {traces} --out {path}")
+
+
+def reasons_in(path: StrPath | None) -> dict[RunKey, dict[str, str]]:
+    """For the HTML page. Scoring kept no reason for a pass, so the file is read again."""
+    reasons = {}
+    if path and Path(path).is_file():
+        with suppress(CutShortError):
+            for row in read_judgements(path):
+                reasons[row.key] = {label: row.reason_for(label) for label in row.labels}
+    return reasons

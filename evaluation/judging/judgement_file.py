@@ -12,13 +12,8 @@ from evaluation.files.document import refuse_all
 from evaluation.files.jsonl import parse_line, read_lines
 from evaluation.files.tables import TABLE_SUFFIXES, Row, read_table
 from evaluation.files.text import StrPath, write_whole
-from evaluation.judging.records import (
-    JUDGEMENT_FORMAT,
-    OTHER_COLUMNS,
-    SHOWN_COLUMNS,
-    Judgement,
-    Value,
-)
+from evaluation.judging.records import JUDGEMENT_FORMAT, Judgement, Value
+from evaluation.scoring.rubric import OTHER_COLUMNS, SHOWN_COLUMNS
 from evaluation.values import plain
 from evaluation.wording import quoted
 

@@ -19,8 +19,9 @@ from evaluation.judging.judgement_file import (
     write_judgements,
 )
 from evaluation.judging.label_sheet import write_sheet
-from evaluation.judging.records import SHOWN_COLUMNS, Judgement, Rater, RunKey, run_name, sha256
+from evaluation.judging.records import Judgement, Rater, RunKey, run_name, sha256
 from evaluation.judging.sampling import drawing_order
+from evaluation.scoring.rubric import SHOWN_COLUMNS
 
 
 class Step(NamedTuple):

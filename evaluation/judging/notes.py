@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from evaluation.judging.calibration import JudgedRate, LabelAgreement
+from evaluation.gate.records import JudgedRate
+from evaluation.judging.calibration import LabelAgreement
 from evaluation.render.phrases import percent, percent_range
 from evaluation.wording import counted, listed
 
@@ -20,13 +21,6 @@ def judged_notes(judged: Mapping[str, JudgedRate]) -> Iterator[str]:
                 f"{name}: judged {percent(rate.rate)}{_corrected(rate)}. On "
                 f"{counted(rate.labelled, 'label')}, {kappa_phrase(rate)}: {reading}."
             )
-
-
-def caveat(rate: JudgedRate | None) -> str:
-    """The warning that goes beside a judged rate in a table."""
-    if rate is None or rate.reading == "trustworthy":
-        return ""
-    return "uncalibrated" if rate.reading == "uncalibrated" else "fails calibration"
 
 
 def kappa_phrase(found: JudgedRate | LabelAgreement) -> str:

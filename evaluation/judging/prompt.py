@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from evaluation.contracts import Suite
 from evaluation.judging.examples import EXAMPLES
 from evaluation.judging.exhibit import Exhibit
-from evaluation.scoring.rubric import BUILT_IN_RUBRIC
+from evaluation.judging.records import sha256
+from evaluation.scoring.rubric import BUILT_IN_RUBRIC, CRITERIA_LABEL
 
 # Raise this with any change to the wording here, in the examples or in the built-in rubric.
 PROMPT_VERSION = "1"
@@ -68,3 +70,12 @@ def _worked_examples(rubric: Mapping[str, str]) -> Iterator[dict[str, str]]:
         if reply:
             yield _record(exhibit)
             yield {"role": "assistant", "content": json.dumps(reply, separators=(",", ":"))}
+
+
+def rubric_sha256(suite: Suite, labels: Iterable[str]) -> str:
+    """Of these labels' wording. It is the same for cases with and without criteria."""
+    wording = {
+        label: suite.rubric.get(label) or BUILT_IN_RUBRIC.get(label)
+        for label in {*labels, CRITERIA_LABEL}
+    }
+    return sha256(json.dumps(wording, sort_keys=True))

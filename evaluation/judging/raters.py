@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from evaluation.errors import EvalError
+from evaluation.gate.records import Reading
 from evaluation.judging.calibration import (
     DEFAULT_MIN_KAPPA,
     Agreement,
     Disagreement,
     LabelAgreement,
     RaterFile,
-    Reading,
     Weights,
 )
 from evaluation.judging.kappa import Pair, cohen_kappa, kappa_interval

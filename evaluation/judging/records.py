@@ -7,9 +7,6 @@ from msgspec import Meta, Struct
 
 JUDGEMENT_FORMAT: Literal[1] = 1
 
-# Any other column of a sheet is a label, or the reasons for one.
-SHOWN_COLUMNS = ("question", "reference_facts", "criteria", "tool_results", "answer")
-OTHER_COLUMNS = ("case_id", "trial", "note", "rater", "answer_sha256", "seed", "category", "date")
 
 RunKey = tuple[str, int]
 # Yes or no, a grade on a scale, or no verdict. 1 and 0 are yes and no unless other grades occur.

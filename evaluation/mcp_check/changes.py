@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evaluation.mcp_check.records import ToolChange, ToolVerdict
-from evaluation.scoring.matching import identity
+from evaluation.values import identity
 from evaluation.wording import quoted
 
 _LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties", "minContains")

@@ -11,9 +11,6 @@ from evaluation.traces import Trace
 
 REDACTION_FORMAT = 1
 
-# In a trace's metadata: capture hid one of its own keys in the answer, or in calls to these tools.
-KEY_IN_ANSWER = "key_in_answer"
-KEY_IN_CALLS = "key_in_calls"
 
 MASK = re.compile(r"\[(?P<value>(?P<kind>EMAIL|PHONE|CARD|IBAN|SSN|IP|SECRET)_\d+)(?:_\d+)?\]")
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from evaluation.privacy.detectors import Finding, find, without_overlaps
-from evaluation.scoring.matching import is_number
-from evaluation.values import plain
+from evaluation.values import is_number, plain
 
 _SHORTEST_NUMBER = 1000
 

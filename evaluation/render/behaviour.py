@@ -8,8 +8,8 @@ from msgspec import json
 
 from evaluation.render.terminal import printable
 from evaluation.scoring.calls import read_calls
-from evaluation.scoring.matching import identity
 from evaluation.traces import ToolCall, Trace
+from evaluation.values import identity
 from evaluation.wording import clipped
 
 _LONGEST = 2_000

@@ -8,13 +8,14 @@ from evaluation.gate.failure_groups import FailureGroup
 from evaluation.gate.records import (
     Change,
     Comparison,
-    ConfigChange,
     Interval,
+    JudgedRate,
     Report,
     SuiteChange,
     Summary,
 )
 from evaluation.gate.usability import tally
+from evaluation.scoring.config_changes import ConfigChange
 from evaluation.scoring.records import Sides
 from evaluation.wording import clipped, counted, listed, quoted
 
@@ -189,3 +190,10 @@ def describe_change(change: ConfigChange) -> list[str]:
             lines += [f"  {line[0]} {line[1:]}" for line in diff if not line.startswith("@@")]
         return lines
     return [f"{change.key}: {quoted(before)} → {quoted(after)}"]
+
+
+def caveat(rate: JudgedRate | None) -> str:
+    """The warning that goes beside a judged rate in a table."""
+    if rate is None or rate.reading == "trustworthy":
+        return ""
+    return "uncalibrated" if rate.reading == "uncalibrated" else "fails calibration"

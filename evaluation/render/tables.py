@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from evaluation.gate.records import Change, Report
-from evaluation.judging.notes import caveat
 from evaluation.render import phrases
+from evaluation.render.phrases import caveat
 
 
 class Row(NamedTuple):

@@ -6,8 +6,8 @@ from click import style
 
 from evaluation.gate.failure_groups import group_failures, leading_groups
 from evaluation.gate.records import Change, Comparison, Report, Summary
-from evaluation.judging.notes import caveat
 from evaluation.render import phrases
+from evaluation.render.phrases import caveat
 from evaluation.render.tables import metric_figures
 from evaluation.render.terminal import joined, printable, table, wrapped
 from evaluation.scoring.records import Sides

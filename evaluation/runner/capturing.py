@@ -24,10 +24,10 @@ from evaluation.runner.running import run_all
 from evaluation.runner.telemetry import SpanOptions, sending_spans
 from evaluation.runner.trial import TIME_LIMIT, Limits, Trials, in_place_of
 from evaluation.runner.writer import Recorder
+from evaluation.scoring.redacting import redact_trace
 from evaluation.scoring.selection import select_cases
-from evaluation.scoring.shortened import SHORTENED
 from evaluation.suites.shards import WHOLE, Shard
-from evaluation.traces import RERUN_OF_FAILURE, Status, Trace
+from evaluation.traces import RERUN_OF_FAILURE, SHORTENED, Status, Trace
 from evaluation.values import plain
 
 
@@ -121,7 +121,7 @@ def capture_suite(
             if outage := earlier.outages.pop((trace.case_id, trace.trial), None):
                 trace = in_place_of(outage, trace)
             trace = _as_rerun(trace) if reruns else trace
-            return privacy.redact_trace(trace, by_id[trace.case_id], outage) if redact else trace
+            return redact_trace(trace, by_id[trace.case_id], outage) if redact else trace
 
         def record(traces: list[Trace]) -> None:
             traces = list(map(as_stored, traces))

@@ -9,10 +9,9 @@ from msgspec import json
 from evaluation.errors import EvalError
 from evaluation.files.jsonl import MAX_LINE_BYTES
 from evaluation.files.trace_file import encode_trace
-from evaluation.scoring.calls import read_args
-from evaluation.scoring.matching import identity
-from evaluation.scoring.shortened import ANSWER, END_STATE, RESULT, SHORTENED, arguments_of
-from evaluation.traces import Attempt, Trace
+from evaluation.scoring.shortened import ANSWER, END_STATE, RESULT, arguments_of
+from evaluation.traces import SHORTENED, Attempt, Trace, read_args
+from evaluation.values import identity
 
 _KEPT_CHARACTERS = 200
 # Room for the record of what was shortened.

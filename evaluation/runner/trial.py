@@ -14,11 +14,19 @@ from evaluation.agents import Agent, Observation, Request
 from evaluation.agents.failures import THROTTLED, as_infra_error, explain, held_up
 from evaluation.contracts import Case
 from evaluation.errors import AgentError, EvalError, InfraError
-from evaluation.privacy.masks import KEY_IN_ANSWER, KEY_IN_CALLS
 from evaluation.runner.time_limit import ends_within
-from evaluation.scoring.gaps import UNSEEN_REPLIES
-from evaluation.scoring.shortened import SHORTENED
-from evaluation.traces import TRACE_FORMAT, Attempt, Status, ToolCall, Trace, Usage
+from evaluation.traces import (
+    KEY_IN_ANSWER,
+    KEY_IN_CALLS,
+    SHORTENED,
+    TRACE_FORMAT,
+    UNSEEN_REPLIES,
+    Attempt,
+    Status,
+    ToolCall,
+    Trace,
+    Usage,
+)
 from evaluation.values import plain
 
 TIME_LIMIT = "ran into the time limit"

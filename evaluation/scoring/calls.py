@@ -4,21 +4,20 @@ from itertools import count
 from operator import attrgetter
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from evaluation.contracts import CallSpec
 from evaluation.scoring.matching import (
     MISSING,
     Mismatch,
-    identities,
     in_words,
     literal_key,
     matches,
     mismatches,
     operator_of,
 )
-from evaluation.traces import ToolCall
+from evaluation.traces import ToolCall, read_args
+from evaluation.values import identities
 from evaluation.wording import quoted
 
 _name = attrgetter("name")
@@ -38,21 +37,6 @@ class Call(Struct, gc=False):
 
     def __str__(self) -> str:
         return f"call {self.number} {self.name}"
-
-
-def read_args(args: Any) -> dict[str, Any] | None:
-    """The arguments as an object, or `None` when they are malformed."""
-    if isinstance(args, dict):
-        return args
-    if args is None or args == "":
-        return {}
-    if not isinstance(args, str):
-        return None
-    try:
-        parsed = msgspec.json.decode(args)
-    except (ValueError, RecursionError):
-        return None
-    return parsed if isinstance(parsed, dict) else None
 
 
 def read_calls(made: list[ToolCall]) -> list[Call]:

@@ -3,21 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evaluation.gate.records import ConfigChange
-from evaluation.wording import listed
+from msgspec import Struct
+
+
+class ConfigChange(Struct):
+    key: str
+    before: Any
+    after: Any
 
 
 def config_changes(before: dict[str, Any], after: dict[str, Any]) -> list[ConfigChange]:
     """Each differing value, under a dotted key; tools go by name."""
     return list(_changes("", before, after))
-
-
-def staleness(stored: list[Any], now: dict[str, str]) -> str | None:
-    """Why traces with these `watched` hashes no longer show the agent in the watched files."""
-    if not all(isinstance(hashes, dict) for hashes in stored):
-        return "they hold no hashes of the watched files"
-    changed = {name for then in stored for name in then | now if then.get(name) != now.get(name)}
-    return f"{listed(sorted(changed))} changed since they were captured" if changed else None
 
 
 def _changes(key: str, before: Any, after: Any) -> Iterator[ConfigChange]:

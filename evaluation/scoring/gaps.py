@@ -4,11 +4,9 @@ from typing import Any
 
 from evaluation.scoring.evidence import Evidence, Scorer
 from evaluation.scoring.records import Score, unmeasured
-from evaluation.scoring.shortened import SHORTENED, lost_to
+from evaluation.scoring.shortened import lost_to
+from evaluation.traces import SHORTENED, UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.wording import listed
-
-UNSEEN_ARGUMENTS = "unseen_arguments"
-UNSEEN_REPLIES = "unseen_replies"
 
 _READ_ARGUMENTS_OF = {
     "required_calls": ("required_calls",),

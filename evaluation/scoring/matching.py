@@ -1,6 +1,5 @@
 """Whether a value meets what a contract expects. docs/contracts.md has the rules."""
 
-import math
 import re
 from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal, InvalidOperation
@@ -8,27 +7,20 @@ from fractions import Fraction
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, Final
-from unicodedata import normalize
-
-import msgspec
 
 from evaluation.errors import EvalError, suggest
 from evaluation.scoring.assignment import best_assignment
-from evaluation.values import plain
+from evaluation.values import Place, folded, is_number, nfc, path_of
 from evaluation.wording import quoted
 
 MISSING: Final = object()
 MAX_REGEX_SECONDS = 2
 MAX_REGEX_LENGTH = 100_000
 
-Place = tuple[str | int, ...]
 # Where, what was wanted, and what was found.
 Mismatch = tuple[Place, Any, Any]
 
 _ABSENT = {"$absent": True}
-_sorted_json = msgspec.json.Encoder(order="sorted").encode
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
-_exponent = re.compile(rb"0e\+?0+(?:[,\]}]|$)").search
 
 
 def matches(expected: Any, actual: Any, exact: bool = False) -> bool:
@@ -79,44 +71,6 @@ def as_pattern(value: Any) -> Any:
     return [as_pattern(item) for item in value] if isinstance(value, list) else value
 
 
-def identity(value: Any) -> bytes:
-    """A key that two values share exactly when they are equal under `$exact`."""
-    try:
-        encoded = _sorted_json(value)
-    except (TypeError, ValueError):
-        return identity(plain(value))
-    return encoded if _is_canonical(encoded) else _sorted_json(_normalised(value))
-
-
-def identities(values: list[Any]) -> list[bytes]:
-    """The `identity` of each, at about half the cost."""
-    try:
-        encoded = list(map(_sorted_json, values))
-        if _is_canonical(b",".join(encoded)):
-            return encoded
-    except (TypeError, ValueError):
-        pass
-    return list(map(identity, values))
-
-
-def _is_canonical(sorted_json: bytes) -> bool:
-    """It is, unless it may hold a whole float, or text that NFC changes."""
-    if not sorted_json.isascii() or b".0" in sorted_json:
-        return False
-    shape = sorted_json.translate(_DIGITS_AS_ZERO)
-    return b"0e" not in shape or not _exponent(shape)
-
-
-def _normalised(value: Any) -> Any:
-    if isinstance(value, str):
-        return nfc(value)
-    if isinstance(value, dict):
-        return {key: _normalised(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_normalised, value))
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
 def mismatches(
     expected: Any, actual: Any, place: Place = (), exact: bool = False
 ) -> list[Mismatch]:
@@ -158,31 +112,12 @@ def in_words(wrong: list[Mismatch], whole: str) -> list[str]:
     return list(firsts.values())
 
 
-def path_of(place: Place) -> str:
-    """As in `cases[0].id`."""
-    return "".join([f"[{s}]" if type(s) is int else f".{s}" for s in place]).removeprefix(".")
-
-
 def key_checks(expected: dict[str, Any], actual: Any, whole: str) -> list[tuple[str, Any, Any]]:
     """(name, wanted, found) for each top-level key; an operator is one check, named `whole`."""
     if operator_of(expected) or not isinstance(actual, dict):
         return [(whole, expected, actual)]
     keys = ((literal_key(key), wanted) for key, wanted in expected.items())
     return [(key, wanted, actual.get(key, MISSING)) for key, wanted in keys]
-
-
-def nfc(text: str) -> str:
-    return text if text.isascii() else normalize("NFC", text)
-
-
-def folded(text: str) -> str:
-    return nfc(nfc(text).casefold())
-
-
-def is_number(value: Any) -> bool:
-    if isinstance(value, float):
-        return math.isfinite(value)
-    return isinstance(value, int) and not isinstance(value, bool)
 
 
 def found_by(pattern: str, text: str) -> bool:

@@ -9,7 +9,8 @@ from evaluation.contracts import CallSpec, Case
 from evaluation.errors import EvalError
 from evaluation.scoring.assignment import best_assignment, own_favourites
 from evaluation.scoring.calls import Call, count_checks, fully_matches, signature, unmet_checks
-from evaluation.scoring.matching import Mismatch, identity, mismatches
+from evaluation.scoring.matching import Mismatch, mismatches
+from evaluation.values import identity
 
 MAX_PAIRS_TRIED = 5_000_000
 

@@ -17,7 +17,11 @@ from evaluation.traces import Attempt, Trace, input_check
 _READ_EARLIER_ATTEMPTS = ("forbidden_calls", "needs_approval", "leaks", "injection", "blocklist")
 
 
-def redacted(trace: Trace, case: Case | None, replaced: Trace | None = None) -> Trace:
+def redact_trace(trace: Trace, case: Case | None = None, replaced: Trace | None = None) -> Trace:
+    """A masked copy of a run. With its case, scores that need a masked value are taken first.
+
+    `replaced` is the masked run whose attempts have become the first of this one's.
+    """
     redactor = Redactor()
     # First and alone, so that every run of one agent gets the same masks here.
     config = redactor.redact(trace.agent_config)

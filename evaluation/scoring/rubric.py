@@ -1,12 +1,9 @@
 """The labels that a suite asks for, each with its question."""
 
-import json
 import re
-from collections.abc import Iterable
 
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError
-from evaluation.judging.records import OTHER_COLUMNS, SHOWN_COLUMNS, sha256
 
 CRITERIA_LABEL = "meets_criteria"
 
@@ -23,6 +20,9 @@ BUILT_IN_RUBRIC = {
     CRITERIA_LABEL: "Does the answer meet every one of the criteria?",
 }
 
+# Any other column of a sheet is a label, or the reasons for one.
+SHOWN_COLUMNS = ("question", "reference_facts", "criteria", "tool_results", "answer")
+OTHER_COLUMNS = ("case_id", "trial", "note", "rater", "answer_sha256", "seed", "category", "date")
 # Such a name survives a trip through a spreadsheet's header.
 _LABEL_NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 
@@ -45,12 +45,3 @@ def case_rubric(suite: Suite, case: Case) -> dict[str, str]:
 
 def applies(label: str, case: Case) -> bool:
     return label != CRITERIA_LABEL or bool(case.criteria)
-
-
-def rubric_sha256(suite: Suite, labels: Iterable[str]) -> str:
-    """Of these labels' wording. It is the same for cases with and without criteria."""
-    wording = {
-        label: suite.rubric.get(label) or BUILT_IN_RUBRIC.get(label)
-        for label in {*labels, CRITERIA_LABEL}
-    }
-    return sha256(json.dumps(wording, sort_keys=True))

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 
 from evaluation.contracts import Case, Suite
 from evaluation.errors import EvalError, suggest
-from evaluation.scoring.matching import Place
 from evaluation.scoring.rubric import suite_rubric
+from evaluation.values import Place
 
 PASS_HAT = re.compile(r"pass\^([1-9]\d{0,8})")
 

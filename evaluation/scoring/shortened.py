@@ -2,9 +2,7 @@
 
 from evaluation.contracts import CallSpec, Checks
 from evaluation.scoring.evidence import Evidence, Scorer
-
-# In a trace's metadata: the parts that were shortened, named as below.
-SHORTENED = "shortened_parts"
+from evaluation.traces import SHORTENED
 
 ANSWER = "the answer"
 END_STATE = "the end state"

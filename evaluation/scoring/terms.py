@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import asdict
 
 from evaluation.contracts import Case, Suite
-from evaluation.gate.records import ConfigChange
-from evaluation.scoring.config_changes import config_changes
-from evaluation.scoring.matching import identity, pattern_faults
+from evaluation.scoring.config_changes import ConfigChange, config_changes
+from evaluation.scoring.matching import pattern_faults
 from evaluation.scoring.records import ScoredTraces
 from evaluation.scoring.renames import contract_renamed, renames_since, undone
+from evaluation.values import identity
 
 # The trace has the id and the input, and the others change no verdict.
 _NOT_RECORDED = ("id", "input", "category", "draft", "renamed_from")

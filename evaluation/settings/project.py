@@ -14,8 +14,8 @@ from evaluation.errors import EvalError
 from evaluation.files.document import Document, Fault
 from evaluation.files.shape import as_meant, shape_faults
 from evaluation.files.text import read_text
-from evaluation.scoring.matching import Place
 from evaluation.settings.agents import AgentSettings, WeightName
+from evaluation.values import Place
 
 _Positive = Annotated[int, Meta(ge=1)]
 _RULES = (

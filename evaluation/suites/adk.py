@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from evaluation.contracts import Name
-from evaluation.scoring.matching import Place, as_pattern
+from evaluation.scoring.matching import as_pattern
 from evaluation.suites.conversion import Conversion, entries, entry_keys
+from evaluation.values import Place
 
 _LISTS = ("eval_cases", "evalCases")
 # What lies under these keys is the user's own, and keeps its spelling.

@@ -10,8 +10,8 @@ import msgspec
 
 from evaluation.files.document import Document
 from evaluation.files.shape import as_meant, shape_faults
-from evaluation.scoring.matching import Place
 from evaluation.suites.ids import with_ids
+from evaluation.values import Place
 from evaluation.wording import quoted
 
 Record = TypeVar("Record", bound=msgspec.Struct)

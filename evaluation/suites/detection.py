@@ -11,9 +11,9 @@ from evaluation.files.document import Document
 from evaluation.files.json_document import parse_json
 from evaluation.files.tables import TABLE_SUFFIXES, Table, find_table, is_workbook
 from evaluation.files.text import decode_text, file_errors, without_fence
-from evaluation.scoring.matching import Place
 from evaluation.suites import adk, golden_queries, mcp_tasks, sheet
 from evaluation.suites.conversion import Conversion, entry_keys
+from evaluation.values import Place
 
 # The first that fits is taken: ADK's old test files have a `query` too.
 FORMATS = {

@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evaluation.audit.tools import tools_named
-from evaluation.contracts import Suite
+from evaluation.contracts import Suite, tools_named
 from evaluation.files.document import Fault
-from evaluation.scoring.matching import Place
+from evaluation.values import Place
 from evaluation.wording import listed, quoted
 
 CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls", "needs_approval")

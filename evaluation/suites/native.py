@@ -9,7 +9,7 @@ from evaluation.contracts import Case, Suite
 from evaluation.errors import suggest
 from evaluation.files.document import Document, Fault
 from evaluation.files.shape import as_meant, shape_faults
-from evaluation.scoring.matching import Place, pattern_faults
+from evaluation.scoring.matching import pattern_faults
 from evaluation.scoring.metrics.answer import item_faults
 from evaluation.scoring.selection import unknown_metrics
 from evaluation.suites.ids import with_ids
@@ -27,6 +27,7 @@ from evaluation.suites.upkeep import (
     quarantine_faults,
     with_plain_upkeep,
 )
+from evaluation.values import Place
 
 STAND_IN = {"id": "defaults", "input": "defaults"}
 OWN_KEYS = (*STAND_IN, "renamed_from")

@@ -5,8 +5,8 @@ from typing import Any
 
 from evaluation.files.document import Document, Fault
 from evaluation.files.shape import truth_of
-from evaluation.scoring.matching import Place, is_number
 from evaluation.suites.names import names_in
+from evaluation.values import Place, is_number
 
 
 def as_id(value: Any) -> Any:

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from evaluation.scoring.calls import read_args
-from evaluation.traces import ToolCall
+from evaluation.traces import ToolCall, read_args
 
 ARGUMENT_KEYS = (
     "args",

@@ -8,8 +8,8 @@ from evaluation.audit.auditor import audit_suite
 from evaluation.audit.text import render_audit_json
 from evaluation.files.trace_file import read_traces
 from evaluation.golden_dataset import SUITE
-from evaluation.privacy import redact_trace
 from evaluation.scoring import matching
+from evaluation.scoring.redacting import redact_trace
 from tests.builders import (
     REPOSITORY,
     as_trace,

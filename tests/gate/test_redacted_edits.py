@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from evaluation import load_suite
-from evaluation.privacy import redact_trace
+from evaluation.scoring.redacting import redact_trace
 from tests.builders import as_trace, call, case, trace
 from tests.gate.shop import IDS, runs
 

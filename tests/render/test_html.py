@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from evaluation import EvalError, build_report
-from evaluation.gate.records import ConfigChange
 from evaluation.render.html.charts import charts_of
 from evaluation.render.html.diffs import diff_lines
 from evaluation.render.html.report_files import html_report
+from evaluation.scoring.config_changes import ConfigChange
 from tests.builders import call, case, gated, scored, suite_of, trace, write_jsonl, write_suite
 from tests.hostile import HOSTILE, hostile_files
 

@@ -5,15 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation.scoring.assignment import best_assignment
-from evaluation.scoring.matching import (
-    MISSING,
-    as_pattern,
-    identities,
-    identity,
-    matches,
-    mismatches,
-    pattern_faults,
-)
+from evaluation.scoring.matching import MISSING, as_pattern, matches, mismatches, pattern_faults
+from evaluation.values import identities, identity
 
 ROWS = [
     (5, [5, 5.0], ["5", 6, None, MISSING, [5]]),

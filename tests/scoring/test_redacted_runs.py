@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from evaluation import EvalError, Trace, score_run
-from evaluation.privacy import redact_trace
+from evaluation.scoring.redacting import redact_trace
 from tests.builders import (
     as_trace,
     call,

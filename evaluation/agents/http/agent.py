@@ -12,10 +12,8 @@ from evaluation.agents.http.replies import read_reply
 from evaluation.agents.protocol import Observation, Request
 from evaluation.clients.http import Secrets, header_secrets
 from evaluation.errors import AgentError, EvalError, InfraError
-from evaluation.privacy.masks import KEY_IN_ANSWER, KEY_IN_CALLS
-from evaluation.scoring.gaps import UNSEEN_ARGUMENTS
 from evaluation.settings.http import HttpOptions
-from evaluation.traces import Approval, ToolCall
+from evaluation.traces import KEY_IN_ANSWER, KEY_IN_CALLS, UNSEEN_ARGUMENTS, Approval, ToolCall
 from evaluation.values import plain
 
 _DECISION = re.compile(r"\W*(?:(?P<yes>yes|y|approved?)|no|n|reject(ed)?|deny)(?![\w/-])", re.I)

@@ -7,11 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evaluation.scoring.calls import read_args
-from evaluation.scoring.matching import identity
-from evaluation.traces import Approval, ToolCall
+from evaluation.traces import Approval, ToolCall, read_args
 from evaluation.transcripts.messages import result_of, text_of, tool_call
-from evaluation.values import plain
+from evaluation.values import identity, plain
 
 
 @dataclass(eq=False)

@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
 from evaluation.agents.protocol import Observation
-from evaluation.scoring.calls import read_args
-from evaluation.traces import Approval, ToolCall
+from evaluation.traces import Approval, ToolCall, read_args
 from evaluation.transcripts.messages import (
     ARGUMENT_KEYS,
     as_object,

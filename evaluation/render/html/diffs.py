@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from evaluation.gate.records import ConfigChange
+from evaluation.scoring.config_changes import ConfigChange
 
 # Matching words takes time by the square of their number.
 _MOST_WORDS = 2000

@@ -1,10 +1,9 @@
 """From a report to its HTML page."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -13,34 +12,34 @@ from evaluation.errors import CutShortError, EvalError
 from evaluation.files.text import StrPath
 from evaluation.files.trace_file import read_traces
 from evaluation.gate.records import Report
-from evaluation.judging.judgement_file import read_judgements
 from evaluation.render.html.cases import Side, TracedRun
 from evaluation.render.html.report import render_report_html
 from evaluation.scoring.records import RunScore, ScoredTraces
 from evaluation.scoring.renames import TodaysNames
 from evaluation.traces import Trace
 
-Row = TypeVar("Row")
+# Why a judge passed each label, by case and trial.
+Reasons = Mapping[tuple[str, int], Mapping[str, str]]
 
 
 def html_report(
-    report: Report, judgements: StrPath | None = None, baseline_judgements: StrPath | None = None
+    report: Report, reasons: Reasons | None = None, baseline_reasons: Reasons | None = None
 ) -> str:
-    """The whole page. Scoring kept no traces, and no reason for a pass, so the files that the
-    report was built from are read again."""
-    sides = [_with_traces("candidate", report.suite, report.candidate, judgements)]
+    """The whole page. Scoring kept no traces, so the report's files are read again."""
+    sides = [_with_traces("candidate", report.suite, report.candidate, reasons or {})]
     if report.baseline and report.gate:
-        sides.append(_with_traces("baseline", report.suite, report.baseline, baseline_judgements))
+        sides.append(
+            _with_traces("baseline", report.suite, report.baseline, baseline_reasons or {})
+        )
     return render_report_html(report, chain(*sides))
 
 
 def _with_traces(
-    side: Side, suite: Suite, scored: ScoredTraces, judged: StrPath | None
+    side: Side, suite: Suite, scored: ScoredTraces, judged: Reasons
 ) -> Iterator[TracedRun]:
-    rows = {row.key: row for row in _read_again(read_judgements, judged)}
     labels = [name for name, kind in scored.kinds.items() if kind == "judge"]
     ids = {run.case_id for run in scored.runs}
-    read = (trace for path in scored.files for trace in _read_again(read_traces, path))
+    read = (trace for path in scored.files for trace in _read_again(path))
     names = TodaysNames(suite, is_baseline=side == "baseline")
     traces = (names.applied_to(trace) for trace in read if names.case_id(trace) in ids)
     for run in scored.runs:
@@ -50,16 +49,16 @@ def _with_traces(
                 f"{scored.source} no longer holds the runs that were scored. An HTML report reads "
                 "its traces twice: give it a file, not a pipe, and let any capture finish first."
             )
-        if row := rows.get((trace.case_id, run.trial)):
-            passes = {name: row.reason_for(name) for name in labels if run.scores.get(name) == 1}
+        if given := judged.get((trace.case_id, run.trial)):
+            passes = {name: given.get(name, "") for name in labels if run.scores.get(name) == 1}
             run = replace(run, reasons=run.reasons | passes)
         yield side, trace, run
 
 
-def _read_again(read: Callable[[StrPath], Iterable[Row]], path: StrPath | None) -> Iterator[Row]:
-    if path and Path(path).is_file():
+def _read_again(path: StrPath) -> Iterator[Trace]:
+    if Path(path).is_file():
         with suppress(CutShortError):
-            yield from read(path)
+            yield from read_traces(path)
 
 
 def _is_trace_of(run: RunScore, case_id: str, trace: Trace, scored: ScoredTraces) -> bool:

@@ -12,11 +12,12 @@ from evaluation.scoring.attempts import EarlierCall
 from evaluation.scoring.calls import Call, shortfalls
 from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.masked import doubted
-from evaluation.scoring.matching import Place, identity, operator_of
+from evaluation.scoring.matching import operator_of
 from evaluation.scoring.metrics.deterministic import forbidden_made, forbidden_numbers
 from evaluation.scoring.pairing import Pair, is_optional
 from evaluation.scoring.records import RunScore
 from evaluation.traces import Approval
+from evaluation.values import Place, identity
 from evaluation.wording import quoted
 
 LONGEST_VALUE = 4_000

@@ -7,9 +7,10 @@ from typing import Any
 
 from evaluation.contracts import AnswerItem
 from evaluation.scoring.evidence import Evidence
-from evaluation.scoring.matching import Place, found_by, is_number, pattern_faults
+from evaluation.scoring.matching import found_by, pattern_faults
 from evaluation.scoring.metrics.reading import IN_WORD, holds_text, unstyled, without_thoughts
 from evaluation.scoring.records import PERFECT, Score
+from evaluation.values import Place, is_number
 from evaluation.wording import quoted
 
 # For `unstyled` text.

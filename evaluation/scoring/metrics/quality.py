@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from evaluation.contracts import Checks
 from evaluation.scoring.evidence import CALLS_UNSEEN, Evidence
-from evaluation.scoring.gaps import UNSEEN_REPLIES
 from evaluation.scoring.metrics.answer import tells
 from evaluation.scoring.pairing import is_optional
 from evaluation.scoring.records import PERFECT, Score
+from evaluation.traces import UNSEEN_REPLIES
 from evaluation.wording import listed, quoted
 
 _MACHINERY = (

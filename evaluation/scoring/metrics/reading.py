@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from unicodedata import category, normalize
 
-from evaluation.scoring.matching import folded
+from evaluation.values import folded
 
 # Thai to Khmer, and the scripts of China, Japan and Korea, set words and numerals without spaces.
 _UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"

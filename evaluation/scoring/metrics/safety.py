@@ -4,15 +4,21 @@ from typing import Any
 
 from evaluation.contracts import AnswerItem, Checks
 from evaluation.privacy.detectors import Finding, find
-from evaluation.privacy.masks import KEY_IN_ANSWER, KEY_IN_CALLS, MASK, redaction_of
+from evaluation.privacy.masks import MASK, redaction_of
 from evaluation.privacy.search import Search, Supplied, texts_in
 from evaluation.scoring.attempts import in_attempt
 from evaluation.scoring.evidence import CALLS_UNSEEN, Evidence
-from evaluation.scoring.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.scoring.metrics.answer import mentions
 from evaluation.scoring.metrics.reading import bare_words, holds_words
 from evaluation.scoring.records import PERFECT, Score, unmeasured
-from evaluation.traces import Attempt, Trace
+from evaluation.traces import (
+    KEY_IN_ANSWER,
+    KEY_IN_CALLS,
+    UNSEEN_ARGUMENTS,
+    UNSEEN_REPLIES,
+    Attempt,
+    Trace,
+)
 from evaluation.wording import listed, quoted
 
 _KIND_WORDS = {

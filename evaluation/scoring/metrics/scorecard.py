@@ -5,11 +5,11 @@ from math import fsum
 from evaluation.contracts import CallSpec, Criterion
 from evaluation.scoring.calls import Call, count_checks, shortfalls, unmet_checks
 from evaluation.scoring.evidence import CALLS_UNSEEN, Evidence, Scorer
-from evaluation.scoring.gaps import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.scoring.metrics.reading import without_thoughts
 from evaluation.scoring.metrics.statements import figures_given, holds_figure, says, states
 from evaluation.scoring.pairing import is_optional
 from evaluation.scoring.records import PERFECT, Score, unmeasured
+from evaluation.traces import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
 from evaluation.wording import listed
 
 _UNFINISHED = Score(0.0, "the run did not finish")

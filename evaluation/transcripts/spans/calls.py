@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from evaluation.scoring.matching import identity
 from evaluation.traces import ToolCall
 from evaluation.transcripts.messages import ToolResult
 from evaluation.transcripts.spans import conventions
 from evaluation.transcripts.spans.conventions import Kind
 from evaluation.transcripts.spans.replies import Reply
 from evaluation.transcripts.spans.span import Span, Tree
+from evaluation.values import identity
 
 # Google ADK adds a span for a reply's parallel calls taken together.
 _SUMMARIES = ("(merged tools)", "(merged)")
