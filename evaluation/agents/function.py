@@ -4,12 +4,14 @@ import inspect
 import platform
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
 from evaluation.agents.event_loop import SHARED_LOOP
-from evaluation.agents.protocol import Observation, Request
+from evaluation.agents.protocol import Agent, Observation, Request, Session
+from evaluation.agents.source import Source
 from evaluation.errors import AgentError, EvalError
 from evaluation.traces import ToolCall, Usage
 from evaluation.transcripts.messages import error_of, latest_exchange, read_conversation, tool_call
@@ -21,19 +23,18 @@ EXTRAS = ("history", "seed", "session_id")
 _SHAPES = 'text, {"answer", "tool_calls", "end_state"} or a list of chat messages'
 
 
-class FunctionAgent:
-    def __init__(self, function: Callable[..., Any], name: str) -> None:
-        self.function = function
-        self.name = name
-        signature = inspect.signature(function)
+class FunctionAgent(Agent):
+    def __init__(self, source: Source) -> None:
+        self.function, self.name = source.found, source.name
+        signature = inspect.signature(self.function)
         first, *others = signature.parameters.values()
         self.extras = [parameter.name for parameter in others if parameter.name in EXTRAS]
         self.prompt_keyword = first.name if first.kind is first.KEYWORD_ONLY else None
         try:
-            self._call_with(signature.bind, "", dict.fromkeys(EXTRAS))
+            self.call_with(signature.bind, "", dict.fromkeys(EXTRAS))
         except TypeError as error:
             raise EvalError(
-                f"The agent {name} cannot be called with a prompt ({error}). It may take the "
+                f"The agent {self.name} cannot be called with a prompt ({error}). It may take the "
                 f"prompt first, and then any of: {', '.join(EXTRAS)}."
             ) from error
 
@@ -44,32 +45,45 @@ class FunctionAgent:
             raise EvalError(f"{self.name}.agent_config is not a dict. Make it one, or remove it.")
         return {"agent": self.name, "versions": {"python": platform.python_version()}, **own}
 
-    def run(self, request: Request, seen: Observation) -> None:
-        history: list[dict[str, Any]] = []
-        saw_every_turn = True
-        for prompt in request.turns:
-            if request.cancelled.is_set():
-                return
-            extras = {"history": [*history], "seed": request.seed, "session_id": request.session_id}
-            try:
-                reply = self._call_with(self.function, prompt, extras)
-                if inspect.isawaitable(reply):
-                    reply = SHARED_LOOP.wait_for(reply, request, seen)
-            finally:
-                seen.answer = ""
-            calls = _record(_as_json(reply), prompt, seen)
-            saw_every_turn &= calls is not None
-            seen.add_calls(calls or [])
-            if not saw_every_turn:
-                seen.lose_sight()
-            history.append({"role": "user", "content": prompt})
-            history.append({"role": "assistant", "content": seen.answer})
+    def start(self, request: Request, seen: Observation) -> Session:
+        return _Session(self, request, seen)
 
-    def _call_with(self, function: Callable[..., Any], prompt: str, extras: dict[str, Any]) -> Any:
+    def call_with(self, function: Callable[..., Any], prompt: str, extras: dict[str, Any]) -> Any:
         named = {name: extras[name] for name in self.extras}
         if self.prompt_keyword:
             return function(**{self.prompt_keyword: prompt}, **named)
         return function(prompt, **named)
+
+
+load = FunctionAgent
+
+
+@dataclass
+class _Session(Session):
+    agent: FunctionAgent
+    request: Request
+    seen: Observation
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    def say(self, text: str) -> str:
+        request, seen, history = self.request, self.seen, self.history
+        extras = {"history": [*history], "seed": request.seed, "session_id": request.session_id}
+        reply = self.agent.call_with(self.agent.function, text, extras)
+        if inspect.isawaitable(reply):
+            reply = SHARED_LOOP.wait_for(reply, request, seen)
+        reply = _as_json(reply)
+        calls, failure = _record(reply, text, seen), _failure(reply)
+        if calls is not None or not failure:  # What it did before it failed was really done.
+            seen.calls.report(calls or [])
+            saw_all = calls is not None and (seen.calls.sight or not history)
+            seen.calls.sight = "shown" if saw_all else None
+        if failure:
+            raise AgentError(f"the agent reported an error: {quoted(failure, 2000)}")
+        history += [
+            {"role": "user", "content": text},
+            {"role": "assistant", "content": seen.answer},
+        ]
+        return seen.answer
 
 
 def _as_json(reply: Any) -> Any:
@@ -84,19 +98,16 @@ def _as_json(reply: Any) -> Any:
     return copy
 
 
+def _failure(reply: Any) -> Any:
+    fields = reply if isinstance(reply, dict) else {}
+    error, said = fields.get("error"), str(fields.get("status")).lower()
+    if said in ("error", "agent_error"):
+        return error or said
+    return None if said in ("ok", "success") else error
+
+
 def _record(reply: Any, prompt: str, seen: Observation) -> list[ToolCall] | None:
     """Note one reply, and give its calls, or `None` where it does not show them."""
-    calls = _record_content(reply, prompt, seen)
-    fields = reply if isinstance(reply, dict) else {}
-    failure, said = fields.get("error"), str(fields.get("status")).lower()
-    if said in ("error", "agent_error") or (failure and said not in ("ok", "success")):
-        if calls is not None:  # What it did before it failed was really done.
-            seen.add_calls(calls)
-        raise AgentError(f"the agent reported an error: {quoted(failure or said, 2000)}")
-    return calls
-
-
-def _record_content(reply: Any, prompt: str, seen: Observation) -> list[ToolCall] | None:
     if isinstance(reply, dict) and "answer" in reply:
         return _record_fields(reply, seen)
     if isinstance(reply, dict) and isinstance(reply.get("messages"), list):

@@ -1,16 +1,18 @@
 """A Llama Stack (OGX) server as the agent: its Responses API runs the model and the MCP tools."""
 
 import os
+from dataclasses import dataclass, field
 from typing import Any
 
 from evaluation.agents.model_with_tools import shared_config, token_count
-from evaluation.agents.protocol import Observation, Request
+from evaluation.agents.protocol import Agent, Observation, Request, Session
+from evaluation.agents.source import Source
 from evaluation.clients.access import access_to, server_access
 from evaluation.clients.http import Secrets, error_detail
 from evaluation.clients.json_api import JsonApi
 from evaluation.clients.mcp_tools import offered_tools
 from evaluation.errors import AgentError, EvalError, InfraError, suggest
-from evaluation.settings.agents import AgentSpec, McpServer
+from evaluation.settings.agents import McpServer
 from evaluation.transcripts.messages import text_of, tool_call
 from evaluation.values import plain
 from evaluation.wording import listed, quoted
@@ -20,9 +22,10 @@ DEFAULT_URL = "http://127.0.0.1:8321"
 _LISTING_TIMEOUT_S = 600
 
 
-class LlamaStackAgent:
-    def __init__(self, model: str, spec: AgentSpec) -> None:
-        self.spec, self.model = spec, model
+class LlamaStackAgent(Agent):
+    def __init__(self, source: Source) -> None:
+        self.spec = spec = source.spec
+        self.model = source.model
         url = spec.base_url or os.environ.get("LLAMA_STACK_URL") or DEFAULT_URL
         access = access_to(url, spec.http, None if spec.base_url else "LLAMA_STACK_API_KEY")
         # The stack repeats the servers' addresses and headers in its replies.
@@ -46,30 +49,20 @@ class LlamaStackAgent:
                 "hides_unknown_tools": True,
                 "versions": {"llama-stack": self._version()},
             }
-        return dict(self.secrets.mask_all(plain(self.config)))
+        return dict(self.masked(plain(self.config)))
 
-    def run(self, request: Request, seen: Observation) -> None:
-        self.describe()
-        history: list[dict[str, Any]] = []
-        for prompt in request.turns:
-            if request.cancelled.is_set():
-                return
-            seen.answer = ""
-            history.append({"role": "user", "content": prompt})
-            seen.lose_sight()  # Until the reply is in.
-            found = self._respond(
-                history,
-                request.seconds_left(),
-                runs_tools=self.spec.mode != "select",
-                max_infer_iters=request.max_turns,
-            )
-            self._record(self.secrets.mask_all(found), seen, request.max_turns)
-            history += [item for item in found["output"] if item["type"] in ("message", "mcp_call")]
+    def start(self, request: Request, seen: Observation) -> Session:
+        if self.config is None:
+            self.describe()
+        return _Session(self, request, seen)
+
+    def masked(self, value: Any) -> Any:
+        return self.secrets.mask_all(value)
 
     def close(self) -> None:
         self.stack.close()
 
-    def _respond(
+    def respond(
         self, history: list[dict[str, Any]], seconds: float, *, runs_tools: bool, **more: Any
     ) -> dict[str, Any]:
         approval = {"require_approval": "never" if runs_tools else "always"}
@@ -84,36 +77,11 @@ class LlamaStackAgent:
             raise InfraError(f"{self.stack.who} sent something other than a response")
         return found
 
-    def _failure(self, found: dict[str, Any]) -> InfraError | None:
+    def failure(self, found: dict[str, Any]) -> InfraError | None:
         if found.get("status") in ("completed", "incomplete"):
             return None
         detail = error_detail(quoted(found.get("error") or found.get("status"), 10**5))
         return InfraError(self.secrets.mask(f"{self.stack.who} failed: {detail}"))
-
-    def _record(self, found: dict[str, Any], seen: Observation, max_turns: int) -> None:
-        usage = found.get("usage") or {}
-        seen.add_usage(
-            token_count(usage.get("input_tokens") or None), token_count(usage.get("output_tokens"))
-        )
-        calls = []
-        for item in found["output"]:
-            if item["type"] in ("mcp_call", "mcp_approval_request"):
-                # The stack does not say which reply made a call; without running, there is one.
-                call = tool_call(item, None if item["type"] == "mcp_call" else 0)
-                call.result, call.error = item.get("output"), item.get("error")
-                calls.append(call)
-            elif item["type"] == "message":
-                seen.answer = text_of(item.get("content"))
-        seen.add_calls(calls)
-        if failure := self._failure(found):
-            seen.lose_sight()  # A failed response may list only some of its calls.
-            raise failure
-        if found["status"] == "incomplete":
-            seen.answer = ""
-            reason = (found.get("incomplete_details") or {}).get("reason")
-            if reason == "max_iterations_exceeded":
-                raise AgentError(f"ran into the turn limit of {max_turns}")
-            raise AgentError(f"stopped before it answered ({reason or 'incomplete'})")
 
     def _served_model(self) -> str:
         """The stack calls a model PROVIDER/MODEL. The provider may be left out if it is clear."""
@@ -139,10 +107,10 @@ class LlamaStackAgent:
             return {}
         greeting = [{"role": "user", "content": "Hello"}]
         try:
-            found = self._respond(
+            found = self.respond(
                 greeting, _LISTING_TIMEOUT_S, runs_tools=False, max_output_tokens=16
             )
-            if failure := self._failure(found):
+            if failure := self.failure(found):
                 raise failure
         except InfraError as error:
             fix = "Check that it can reach its model and MCP servers; its log says which failed."
@@ -164,6 +132,56 @@ class LlamaStackAgent:
             return self.stack.ask("/v1/version").get("version")
         except InfraError:
             return None
+
+
+load = LlamaStackAgent
+
+
+@dataclass
+class _Session(Session):
+    agent: LlamaStackAgent
+    request: Request
+    seen: Observation
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    def say(self, text: str) -> str:
+        agent, seen, max_turns = self.agent, self.seen, self.request.max_turns
+        self.history.append({"role": "user", "content": text})
+        seen.calls.sight = None  # Until a whole reply is in: a failed one may list only some.
+        found = agent.respond(
+            self.history,
+            self.request.seconds_left(),
+            runs_tools=agent.spec.mode != "select",
+            max_infer_iters=max_turns,
+        )
+        self._record(found)
+        if failure := agent.failure(found):
+            raise failure
+        seen.calls.sight = "shown"
+        if found["status"] == "incomplete":
+            seen.answer = ""
+            reason = agent.masked((found.get("incomplete_details") or {}).get("reason"))
+            if reason == "max_iterations_exceeded":
+                raise AgentError(f"ran into the turn limit of {max_turns}")
+            raise AgentError(f"stopped before it answered ({reason or 'incomplete'})")
+        self.history += [i for i in found["output"] if i["type"] in ("message", "mcp_call")]
+        return seen.answer
+
+    def _record(self, found: dict[str, Any]) -> None:
+        usage = found.get("usage") or {}
+        self.seen.add_usage(
+            token_count(usage.get("input_tokens") or None), token_count(usage.get("output_tokens"))
+        )
+        calls = []
+        for item in found["output"]:
+            if item["type"] in ("mcp_call", "mcp_approval_request"):
+                # The stack does not say which reply made a call; without running, there is one.
+                call = tool_call(item, None if item["type"] == "mcp_call" else 0)
+                call.result, call.error = item.get("output"), item.get("error")
+                calls.append(call)
+            elif item["type"] == "message":
+                self.seen.answer = text_of(item.get("content"))
+        self.seen.calls.report(calls)
 
 
 def _mcp_tool(name: str, server: McpServer, keys: list[str]) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from importlib import import_module
 from itertools import count
 from typing import Any
 
-from evaluation.agents.protocol import Observation, Request
+from evaluation.agents.protocol import Agent, Observation, Request, Session
+from evaluation.agents.source import Source
 from evaluation.clients.http import Secrets
 from evaluation.clients.mcp_tools import McpTools
 from evaluation.clients.providers import Ask, ContextFullError, Message, Outcome, Reply, ToolModel
@@ -18,13 +19,12 @@ from evaluation.values import plain
 NOT_RUN = "The call was noted, and not run."
 
 
-class ModelWithTools:
-    def __init__(self, kind: str, model: str, spec: AgentSpec) -> None:
-        self.spec, self.model_name = spec, model
-        self.tools = McpTools(spec.servers)
-        self.model: ToolModel = import_module(f"evaluation.clients.providers.{kind}").Model(
-            model, spec
-        )
+class ModelWithTools(Agent):
+    def __init__(self, source: Source) -> None:
+        self.spec, self.model_name = source.spec, source.model
+        self.tools = McpTools(self.spec.servers)
+        provider = import_module(f"evaluation.clients.providers.{source.kind}")
+        self.model: ToolModel = provider.Model(source.model, self.spec)
         self.secrets = Secrets([*self.model.keys, *self.tools.keys])
         self.config: dict[str, Any] | None = None
 
@@ -34,74 +34,73 @@ class ModelWithTools:
             facts["versions"]["python"] = platform.python_version()
             self.config = shared_config(self.spec, self.model_name, self.tools.offered, servers)
             self.config |= facts
-        return dict(self.secrets.mask_all(plain(self.config)))
+        return dict(self.masked(plain(self.config)))
 
-    def run(self, request: Request, seen: Observation) -> None:
-        self.describe()
-        seen.tool_calls = []
-        messages: list[Message] = []
-        turns = count()
-        for prompt in request.turns:
-            messages.append({"role": "user", "content": prompt})
-            seen.answer = ""
-            for step in range(request.max_turns):
-                if request.cancelled.is_set():
-                    return
-                reply = self._reply(messages, request, seen, looped=step > 0)
-                recorded = self._record(reply, next(turns), seen)
-                messages.append(reply.message)
-                if reply.calls:
-                    messages += self.model.told(self._carry_out(reply, recorded, request))
-                if not reply.calls or self.spec.mode == "select":
-                    seen.answer = self.secrets.mask(reply.text)
-                    break
-            else:
-                raise AgentError(f"ran into the turn limit of {request.max_turns}")
+    def start(self, request: Request, seen: Observation) -> Session:
+        if self.config is None:
+            self.describe()
+        seen.calls.sight = "shown"
+        return _Session(self, request, seen)
+
+    def masked(self, value: Any) -> Any:
+        return self.secrets.mask_all(value)
 
     def close(self) -> None:
         self.tools.close()
         self.model.close()
 
-    def _reply(
-        self, messages: list[Message], request: Request, seen: Observation, *, looped: bool
-    ) -> Reply:
-        seconds = request.seconds_left()
-        ask = Ask(self.spec.system_prompt, messages, self.tools.offered, request.seed, seconds)
+
+load = ModelWithTools
+
+
+class _Session(Session):
+    def __init__(self, agent: ModelWithTools, request: Request, seen: Observation) -> None:
+        self.agent, self.request, self.seen = agent, request, seen
+        self.selects_only = agent.spec.mode == "select"
+        self.messages: list[Message] = []
+        self.turns = count()
+
+    def say(self, text: str) -> str:
+        self.messages.append({"role": "user", "content": text})
+        for step in range(self.request.max_turns):
+            if self.request.cancelled.is_set():
+                return ""
+            reply, turn = self._reply(looped=step > 0), next(self.turns)
+            self.seen.add_usage(*map(token_count, (reply.input_tokens, reply.output_tokens)))
+            calls = [self.seen.calls.request(call.name, call.args, turn) for call in reply.calls]
+            if reply.cut_off:
+                raise AgentError("the reply ran into the model's limit on output tokens")
+            self.messages.append(reply.message)
+            if calls:  # One after another, in the model's order, since tools may share state.
+                self.messages += self.agent.model.told([*map(self._carry_out, reply.ids, calls)])
+            if not calls or self.selects_only:
+                return reply.text
+        raise AgentError(f"ran into the turn limit of {self.request.max_turns}")
+
+    def _reply(self, *, looped: bool) -> Reply:
+        spec, tools, seconds = self.agent.spec, self.agent.tools, self.request.seconds_left()
+        ask = Ask(spec.system_prompt, self.messages, tools.offered, self.request.seed, seconds)
         try:
-            return self.model.reply(ask)
+            return self.agent.model.reply(ask)
         except ContextFullError as context:
             if looped:
-                calls = len(seen.tool_calls or ())
+                calls = len(self.seen.calls.made)
                 raise AgentError(f"after {calls} tool calls, it had filled {context}") from None
             raise InfraError(f"the prompt does not fit {context}", retryable=False) from None
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise InfraError(
-                f"the server of {self.spec.agent} sent something other than a model's reply "
+                f"the server of {spec.agent} sent something other than a model's reply "
                 f"({type(error).__name__}); check the base URL"
             ) from None
 
-    def _record(self, reply: Reply, turn: int, seen: Observation) -> list[ToolCall]:
-        """Copies, since the trace must not hold a key that the tool itself may need."""
-        seen.add_usage(*map(token_count, (reply.input_tokens, reply.output_tokens)))
-        mask = self.secrets.mask_all
-        recorded = [ToolCall(mask(call.name), mask(call.args), turn) for call in reply.calls]
-        seen.tool_calls = [*(seen.tool_calls or ()), *recorded]
-        if reply.cut_off:
-            raise AgentError("the reply ran into the model's limit on output tokens")
-        return recorded
-
-    def _carry_out(self, reply: Reply, recorded: list[ToolCall], request: Request) -> list[Outcome]:
-        """One after another, in the model's order, since tools may share state."""
-        outcomes = []
-        for call_id, call, record in zip(reply.ids, reply.calls, recorded, strict=True):
-            text, failed = NOT_RUN, False
-            if self.spec.mode != "select" and not request.cancelled.is_set():
-                result, failed = self.tools.call(call.name, call.args, request.seconds_left())
-                record.result = result = self.secrets.mask_all(plain(result))
-                text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-                record.error = (text or "the tool failed") if failed else None
-            outcomes.append(Outcome(call_id, call.name, text, failed))
-        return outcomes
+    def _carry_out(self, call_id: Any, call: ToolCall) -> Outcome:
+        if self.selects_only or self.request.cancelled.is_set():
+            return Outcome(call_id, call.name, NOT_RUN, False)
+        result, failed = self.agent.tools.call(call.name, call.args, self.request.seconds_left())
+        result = self.agent.masked(plain(result))  # Nor is the model to see a key.
+        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+        self.seen.calls.answer(call, result, text if failed else None)
+        return Outcome(call_id, call.name, text, failed)
 
 
 def shared_config(

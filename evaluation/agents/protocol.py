@@ -2,15 +2,17 @@
 
 import threading
 import time
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
+from evaluation.agents.calls import ToolCalls
 from evaluation.traces import Approval, ToolCall, Usage
 
 
 @dataclass(frozen=True)
 class Request:
-    """One run. `cancelled` is set once capture has stopped waiting for it."""
+    """One run, whose `turns` the runner says. `cancelled` is set once it has stopped waiting."""
 
     turns: list[str]
     seed: int
@@ -29,20 +31,32 @@ class Observation:
     """Filled in as the run goes, so that a crash or a timeout keeps what came before it."""
 
     answer: str = ""
-    tool_calls: list[ToolCall] | None = None
+    earlier_answers: list[str] = field(default_factory=list)
+    calls: ToolCalls = field(default_factory=ToolCalls)
     end_state: Any = None
     outcome: float | None = None
     usage: Usage | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
-    calls_assumed: bool = False
     approvals: list[Approval] | None = None
     ttft_s: float | None = None
     # Spent on observing the agent, so no part of its latency.
     overhead_s: float = 0.0
     # Spent waiting while other runs held the event loop.
     held_up_s: float = 0.0
-    # The calls that could be seen, where `tool_calls` is `None` because others could not.
-    known_calls: list[ToolCall] = field(default_factory=list)
+
+    @property
+    def tool_calls(self) -> list[ToolCall] | None:
+        """All the run's calls, or `None` if some may have gone unseen."""
+        return self.calls.made if self.calls.sight else None
+
+    @tool_calls.setter
+    def tool_calls(self, calls: list[ToolCall] | None) -> None:
+        self.calls.made, self.calls.sight = ([], None) if calls is None else (calls, "shown")
+
+    def add_calls(self, calls: list[ToolCall]) -> None:
+        """All the calls of one more exchange."""
+        self.calls.report(calls)
+        self.calls.sight = "shown"
 
     def add_usage(self, input_tokens: int | None, output_tokens: int | None) -> None:
         """One reply without a count makes the run's total unknown, not smaller."""
@@ -51,34 +65,36 @@ class Observation:
             _sum(so_far.input_tokens, input_tokens), _sum(so_far.output_tokens, output_tokens)
         )
 
-    def add_calls(self, calls: list[ToolCall]) -> None:
-        """Add the calls of a later exchange, numbering their turns after those already seen."""
-        earlier = self.tool_calls or self.known_calls
-        first = 1 + max((call.turn for call in earlier if call.turn is not None), default=-1)
-        for call in calls:
-            call.turn = None if call.turn is None else first + call.turn
-        self.tool_calls = [*earlier, *calls]
 
-    def lose_sight(self) -> None:
-        """Calls may have been made that nobody has seen. Those that were seen still happened."""
-        self.known_calls, self.tool_calls = self.tool_calls or self.known_calls, None
+class Session(ABC):
+    """One conversation, which shares nothing with another."""
 
-
-@runtime_checkable
-class Agent(Protocol):
-    def describe(self) -> dict[str, Any]:
-        """The trace's `agent_config`. Raises `EvalError`, with the fix, if nothing could run."""
-
-    def run(self, request: Request, seen: Observation) -> None:
-        """Answer every turn. Called from several threads at once under `--concurrency`.
+    @abstractmethod
+    def say(self, text: str) -> str:
+        """The answer to one message.
 
         Raise `InfraError` for what is not the agent's doing; see `failures.py` for the rest.
         """
 
+    def close(self) -> None:  # noqa: B027 - most have nothing to close
+        """Called however the conversation ended."""
 
-@runtime_checkable
-class Closable(Protocol):
-    """An agent that holds connections or processes also has this."""
+
+class Agent:
+    # Whether none of the user's code runs here, so that runs can take turns on one thread.
+    is_remote = False
+
+    def describe(self) -> dict[str, Any]:
+        """The trace's `agent_config`. Raises `EvalError`, with the fix, if nothing could run."""
+        raise NotImplementedError
+
+    def start(self, request: Request, seen: Observation) -> Session:
+        """Called from several threads at once under `--concurrency`."""
+        raise NotImplementedError
+
+    def masked(self, value: Any) -> Any:
+        """A JSON value without the keys that this agent is reached with."""
+        return value
 
     def close(self) -> None:
         """Called once, by whoever loaded the agent, however its runs ended."""

@@ -4,11 +4,10 @@ import asyncio
 import inspect
 import platform
 import weakref
-from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from strands import Agent
+import strands
 from strands.hooks import AfterModelCallEvent, AfterToolsEvent, BeforeModelCallEvent
 from strands.types.exceptions import (
     ContextWindowOverflowException,
@@ -17,7 +16,8 @@ from strands.types.exceptions import (
 )
 
 from evaluation.agents.failures import THROTTLED, explain
-from evaluation.agents.protocol import Observation, Request
+from evaluation.agents.protocol import Agent, Observation, Request, Session
+from evaluation.agents.source import Source
 from evaluation.errors import AgentError, EvalError, InfraError
 from evaluation.files.imports import describe_crash
 from evaluation.traces import ToolCall
@@ -28,12 +28,11 @@ from evaluation.values import plain
 _PRIVATE_WORDS = ("key", "secret", "password", "auth", "header", "credential", "client")
 
 
-class StrandsAgent:
-    def __init__(self, factory: Callable[..., Any], name: str) -> None:
-        self.factory = factory
-        self.name = name
-        self.parameters = inspect.signature(factory).parameters
-        self.used: weakref.WeakSet[Agent] = weakref.WeakSet()
+class StrandsAgent(Agent):
+    def __init__(self, source: Source) -> None:
+        self.factory, self.name = source.found, source.name
+        self.parameters = inspect.signature(self.factory).parameters
+        self.used: weakref.WeakSet[strands.Agent] = weakref.WeakSet()
 
     def describe(self) -> dict[str, Any]:
         try:
@@ -67,7 +66,7 @@ class StrandsAgent:
             describe_ollama(agent.model, config)
         return config
 
-    def run(self, request: Request, seen: Observation) -> None:
+    def start(self, request: Request, seen: Observation) -> Session:
         agent = self._fresh_agent(seed=request.seed, session_id=request.session_id)
         if _on_ollama(agent):
             from evaluation.agents.strands_ollama import guard_ollama
@@ -75,17 +74,11 @@ class StrandsAgent:
             guard_ollama(agent.model, request.seed)
         # Groups the spans of a conversation's turns in a trace viewer.
         agent.trace_attributes.setdefault("session.id", request.session_id)
-        recorder = _Recorder(agent, seen)
-        kept_state = bool(agent.state.get())
-        try:
-            asyncio.run(asyncio.wait_for(recorder.converse(request), request.seconds_left()))
-        finally:
-            # An agent that never held any state may keep its world elsewhere, unseen.
-            seen.end_state = agent.state.get() or ({} if kept_state else None)
+        return _Session(agent, request, seen)
 
-    def _fresh_agent(self, **offered: Any) -> Agent:
+    def _fresh_agent(self, **offered: Any) -> strands.Agent:
         agent = self.factory(**{key: offered[key] for key in offered if key in self.parameters})
-        if not isinstance(agent, Agent):
+        if not isinstance(agent, strands.Agent):
             raise EvalError(
                 f"{self.name} has no required parameter, so it must return a Strands Agent, not "
                 f"{type(agent).__name__}. For a plain function, make the prompt required."
@@ -99,41 +92,49 @@ class StrandsAgent:
         return agent
 
 
-class _Recorder:
+load = StrandsAgent
+
+
+class _Session(Session):
     """Takes calls from the model's replies, so that attempts which no tool ran count too."""
 
-    def __init__(self, agent: Agent, seen: Observation) -> None:
-        self.agent = agent
-        self.seen = seen
-        self.calls: list[ToolCall] = []
+    def __init__(self, agent: strands.Agent, request: Request, seen: Observation) -> None:
+        self.agent, self.request, self.seen = agent, request, seen
+        self.loop = asyncio.Runner()
+        self.kept_state = bool(agent.state.get())
         self.awaiting: dict[str, ToolCall] = {}
         self.replies = 0
         self.replies_to_prompt = 0
         self.last_total_tokens = 0
-        seen.tool_calls = self.calls
+        seen.calls.sight = "shown"
         agent.add_hook(self._keep_span_ids, BeforeModelCallEvent)
         agent.add_hook(self._after_model, AfterModelCallEvent)
         agent.add_hook(self._after_tools, AfterToolsEvent)
 
-    async def converse(self, request: Request) -> None:
-        for prompt in request.turns:
-            self.replies_to_prompt, self.seen.answer = 0, ""
-            try:
-                result = await self.agent.invoke_async(
-                    prompt, limits={"turns": request.max_turns}, cancel_signal=request.cancelled
-                )
-            except MaxTokensReachedException as error:
-                size = self._context_size()
-                if size and self.last_total_tokens >= size - 1:
-                    raise self._overflow(looped=self.replies_to_prompt > 1) from error
-                raise AgentError("the reply ran into the model's limit on output tokens") from error
-            if result.stop_reason == "limit_turns":
-                raise AgentError(f"ran into the turn limit of {request.max_turns}")
-            if result.stop_reason.startswith(("limit", "cancel", "interrupt")):
-                raise AgentError(f"stopped before it answered ({result.stop_reason})")
-            self.seen.answer = text_of(result.message["content"])
-            if result.structured_output is not None:
-                self.seen.answer = result.structured_output.model_dump_json()
+    def say(self, text: str) -> str:
+        request, self.replies_to_prompt = self.request, 0
+        answering = self.agent.invoke_async(
+            text, limits={"turns": request.max_turns}, cancel_signal=request.cancelled
+        )
+        try:
+            result = self.loop.run(asyncio.wait_for(answering, request.seconds_left()))
+        except MaxTokensReachedException as error:
+            size = self._context_size()
+            if size and self.last_total_tokens >= size - 1:
+                raise self._overflow(looped=self.replies_to_prompt > 1) from error
+            raise AgentError("the reply ran into the model's limit on output tokens") from error
+        if result.stop_reason == "limit_turns":
+            raise AgentError(f"ran into the turn limit of {request.max_turns}")
+        if result.stop_reason.startswith(("limit", "cancel", "interrupt")):
+            raise AgentError(f"stopped before it answered ({result.stop_reason})")
+        if result.structured_output is not None:
+            return result.structured_output.model_dump_json()
+        return text_of(result.message["content"])
+
+    def close(self) -> None:
+        self.loop.close()
+        # An agent that never held any state may keep its world elsewhere, unseen.
+        self.seen.end_state = self.agent.state.get() or ({} if self.kept_state else None)
 
     def _keep_span_ids(self, event: BeforeModelCallEvent) -> None:
         """Of each turn's agent span, and at its start, so that a run that hangs has them too."""
@@ -163,8 +164,7 @@ class _Recorder:
         for block in message["content"]:
             if "toolUse" in block:
                 use = block["toolUse"]
-                call = ToolCall(use["name"], plain(use["input"]), self.replies)
-                self.calls.append(call)
+                call = self.seen.calls.request(use["name"], plain(use["input"]), self.replies)
                 self.awaiting[use["toolUseId"]] = call
         self.replies += 1
         self.replies_to_prompt += 1
@@ -173,9 +173,8 @@ class _Recorder:
         for block in event.message["content"]:
             result = block.get("toolResult")
             if result and (call := self.awaiting.pop(result["toolUseId"], None)):
-                call.result = result_of(plain(result["content"]))
-                if result["status"] == "error":
-                    call.error = text_of(result["content"]) or "the tool failed"
+                failure = text_of(result["content"]) if result["status"] == "error" else None
+                self.seen.calls.answer(call, result_of(plain(result["content"])), failure)
 
     def _context_size(self) -> int | None:
         if _on_ollama(self.agent):
@@ -188,11 +187,11 @@ class _Recorder:
         size = self._context_size()
         context = f"the context of {size} tokens" if size else "the model's context"
         if looped:
-            return AgentError(f"filled {context} after {len(self.calls)} tool calls")
+            return AgentError(f"filled {context} after {len(self.seen.calls.made)} tool calls")
         return InfraError(f"the prompt does not fit {context}; raise num_ctx", retryable=False)
 
 
-def _on_ollama(agent: Agent) -> bool:
+def _on_ollama(agent: strands.Agent) -> bool:
     # By name, since importing the class needs the ollama package, which other agents may lack.
     return any(kind.__name__ == "OllamaModel" for kind in type(agent.model).__mro__)
 

@@ -123,19 +123,18 @@ def capture_suite(
             trace = _as_rerun(trace) if reruns else trace
             return redact_trace(trace, by_id[trace.case_id], outage) if redact else trace
 
-        def record(traces: list[Trace]) -> None:
-            traces = list(map(as_stored, traces))
-            recorder.record(traces)
-            mark.lift()
-            for trace in traces:
-                capture.count(trace)
-                on_progress(capture)
-
         # Only Strands makes the spans, so no other agent has Phoenix looked for.
         to_phoenix = spans.to_phoenix and "strands" in sys.modules
         with sending_spans(spans._replace(to_phoenix=to_phoenix, redact=redact)), closing(recorder):
             mark.began = True
-            run_all(trials, todo, concurrency, record, recorder.sync)
+            with closing(run_all(trials, todo, concurrency)) as batches:
+                for batch in batches:
+                    traces = list(map(as_stored, batch))
+                    recorder.record(traces)
+                    for trace in traces:
+                        mark.lift()
+                        capture.count(trace)
+                        on_progress(capture)
             recorder.finish(suite.cases)
             mark.lift()
     capture.replaced = recorder.replaced

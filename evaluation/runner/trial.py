@@ -14,6 +14,7 @@ from evaluation.agents import Agent, Observation, Request
 from evaluation.agents.failures import THROTTLED, as_infra_error, explain, held_up
 from evaluation.contracts import Case
 from evaluation.errors import AgentError, EvalError, InfraError
+from evaluation.runner.conversation import converse
 from evaluation.runner.time_limit import ends_within
 from evaluation.traces import (
     KEY_IN_ANSWER,
@@ -21,6 +22,7 @@ from evaluation.traces import (
     SHORTENED,
     TRACE_FORMAT,
     UNSEEN_REPLIES,
+    Approval,
     Attempt,
     Status,
     ToolCall,
@@ -80,8 +82,11 @@ class Trials:
         outage = as_infra_error(error) if error else None
         status: Status = "infra_error" if outage else "agent_error" if error else "ok"
         calls, metadata = seen.tool_calls, dict(seen.metadata)
-        if error and calls is None and seen.known_calls:
-            calls, metadata[UNSEEN_REPLIES] = seen.known_calls, 1
+        if error and calls is None and seen.calls.made:
+            calls, metadata[UNSEEN_REPLIES] = seen.calls.made, 1
+        answers = plain([*seen.earlier_answers, seen.answer])
+        if (masked := self.agent.masked(answers)) != answers:
+            metadata[KEY_IN_ANSWER] = True
         trace = Trace(
             format=TRACE_FORMAT,
             case_id=case.id,
@@ -89,10 +94,10 @@ class Trials:
             input=case.input,
             status=status,
             error=plain(explain(outage or error)) if error else None,
-            tool_calls=None if calls is None else list(map(_plain, calls)),
-            calls_assumed=seen.calls_assumed,
-            approvals=seen.approvals,
-            answer=plain(seen.answer),
+            tool_calls=None if calls is None else [self._stored(c, metadata) for c in calls],
+            calls_assumed=seen.calls.sight == "likely",
+            approvals=seen.approvals and list(map(self._stored_approval, seen.approvals)),
+            answer=masked[-1],
             end_state=plain(seen.end_state),
             outcome=seen.outcome,
             latency_s=round(latency_s, 4),
@@ -107,6 +112,17 @@ class Trials:
         )
         return trace, outage
 
+    def _stored(self, call: ToolCall, metadata: dict[str, Any]) -> ToolCall:
+        clear = list(map(plain, (call.name, call.args, call.result, call.error)))
+        name, args, result, error = self.agent.masked(clear)
+        if args != clear[1]:
+            metadata[KEY_IN_CALLS] = sorted({name, *metadata.get(KEY_IN_CALLS, ())})
+        return ToolCall(name, args, call.turn, result, error)
+
+    def _stored_approval(self, approval: Approval) -> Approval:
+        name, args = self.agent.masked([plain(approval.name), plain(approval.args)])
+        return Approval(name, args, approval.decision)
+
     def _attempt(self, case: Case, seed: int) -> tuple[Observation, BaseException | None]:
         deadline = time.monotonic() + self.limits.timeout_s
         request = Request([*case.turns], seed, uuid.uuid4().hex, self.limits.max_turns, deadline)
@@ -115,12 +131,11 @@ class Trials:
 
         def work() -> None:
             try:
-                self.agent.run(request, seen)
+                converse(self.agent, request, seen)
             except BaseException as error:  # Even an agent that calls sys.exit only fails its run.
                 raised.append(error)
 
-        in_process = not getattr(self.agent, "is_remote", False)
-        if not ends_within(self.limits.timeout_s, work, fresh_thread=in_process):
+        if not ends_within(self.limits.timeout_s, work, fresh_thread=not self.agent.is_remote):
             throttled = seen.metadata.get(THROTTLED)
             request.cancelled.set()
             late = f"{TIME_LIMIT} of {self.limits.timeout_s:g} s"
@@ -146,8 +161,3 @@ def in_place_of(old: Trace, new: Trace) -> Trace:
     if before.get(KEY_IN_ANSWER):
         metadata[KEY_IN_ANSWER] = True
     return replace(new, earlier_attempts=attempts, metadata=metadata)
-
-
-def _plain(call: ToolCall) -> ToolCall:
-    name, args, result, error = map(plain, (call.name, call.args, call.result, call.error))
-    return ToolCall(name, args, call.turn, result, error)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
@@ -16,6 +17,8 @@ from evaluation.runner.resuming import Line
 from evaluation.runner.shortening import fitting_line
 from evaluation.traces import Trace
 
+_SYNC_EVERY_S = 0.2
+
 
 class Recorder:
     """`kept` holds the lines to keep, by number. `replaced` is the copy of what was there."""
@@ -24,10 +27,16 @@ class Recorder:
         self.replaced: Path | None = None
         self._path, self._target, self._kept = path, target, kept
         self._lines = list(kept.values())
-        self._synced = len(self._lines)
+        self._synced, self._synced_at = len(self._lines), time.monotonic()
         self._file: io.FileIO | None = None
 
     def record(self, traces: list[Trace]) -> None:
+        if traces:
+            self._append(traces)
+        if time.monotonic() - self._synced_at >= _SYNC_EVERY_S:
+            self._sync()
+
+    def _append(self, traces: list[Trace]) -> None:
         lines = list(map(fitting_line, traces))
         with file_errors(self._path, "write"):
             if self._file is None:
@@ -39,17 +48,16 @@ class Recorder:
             for trace, line in zip(traces, lines, strict=True)
         ]
 
-    def sync(self) -> None:
-        """Apart from `record`, so that concurrent runs do not queue for the disk."""
-        written = len(self._lines)
-        if self._file and written > self._synced:
+    def _sync(self) -> None:
+        if self._file and len(self._lines) > self._synced:
             with file_errors(self._path, "write"):
                 os.fsync(self._file.fileno())
-            self._synced = written
+            self._synced, self._synced_at = len(self._lines), time.monotonic()
 
     def finish(self, cases: list[Case]) -> None:
         """Put the file in the order of these cases, and then of trials. Other cases go last."""
         if self._file:
+            self._sync()
             self._file.close()
         else:
             self._keep_only_earlier()

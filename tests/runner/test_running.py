@@ -8,6 +8,7 @@ import time
 import pytest
 
 from evaluation import Case
+from evaluation.agents.protocol import Agent, Session
 from evaluation.files.jsonl import append_to
 from evaluation.runner.running import run_all
 from evaluation.runner.time_limit import ends_within
@@ -16,23 +17,25 @@ from evaluation.runner.trial import Trials
 CASES = [(Case(str(number), "hi"), 0) for number in range(200)]
 
 
-class Counting:
+class Counting(Agent, Session):
     def __init__(self):
         self.started = []
 
-    def run(self, request, seen):
+    def start(self, request, seen):
         self.started.append(request)
+        return self
+
+    def say(self, text):
+        return text
 
 
 def test_a_slow_disk_gets_batches_and_nobody_runs_ahead_of_it():
     agent, batches, ahead = Counting(), [], []
 
-    def record(traces):
+    for traces in run_all(Trials(agent, {}), CASES, 16):
         time.sleep(0.005)
         ahead.append(len(agent.started) - sum(map(len, batches)))
         batches.append([trace.case_id for trace in traces])
-
-    run_all(Trials(agent, {}), CASES, 16, record, lambda: None)
     assert sorted(int(key) for batch in batches for key in batch) == list(range(200))
     assert max(ahead) <= 16
     assert len(batches) < 200
@@ -45,7 +48,7 @@ def test_a_failed_write_stops_every_worker():
         raise OSError("full")
 
     with pytest.raises(OSError, match="full"):
-        run_all(Trials(agent, {}), CASES, 16, record, lambda: None)
+        list(map(record, run_all(Trials(agent, {}), CASES, 16)))
     assert len(agent.started) <= 16
 
 

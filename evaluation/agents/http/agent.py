@@ -1,27 +1,29 @@
-"""Runs a case's turns against an agent's chat endpoint."""
+"""An agent's chat endpoint, as the agent."""
 
 import re
 import time
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
+from evaluation.agents.calls import joined
 from evaluation.agents.http.endpoint import NO_SUCH_ROUTE, Endpoint, unready_reason
 from evaluation.agents.http.exchange import Exchange
 from evaluation.agents.http.lookup import TraceContext, TraceStore
 from evaluation.agents.http.replies import read_reply
-from evaluation.agents.protocol import Observation, Request
+from evaluation.agents.protocol import Agent, Observation, Request, Session
+from evaluation.agents.source import Source
 from evaluation.clients.http import Secrets, header_secrets
 from evaluation.errors import AgentError, EvalError, InfraError
 from evaluation.settings.http import HttpOptions
-from evaluation.traces import KEY_IN_ANSWER, KEY_IN_CALLS, UNSEEN_ARGUMENTS, Approval, ToolCall
+from evaluation.traces import UNSEEN_ARGUMENTS
 from evaluation.values import plain
 
 _DECISION = re.compile(r"\W*(?:(?P<yes>yes|y|approved?)|no|n|reject(ed)?|deny)(?![\w/-])", re.I)
 _FAILED_ENDINGS = {"length": "ran into its output limit", "error": "ended its reply with an error"}
 
 
-class HttpAgent:
-    # None of the user's code runs here, so runs can take turns on one thread.
+class HttpAgent(Agent):
     is_remote = True
 
     def __init__(self, url: str, options: HttpOptions = HttpOptions()) -> None:  # noqa: B008 - frozen
@@ -42,7 +44,7 @@ class HttpAgent:
             "stream": self.endpoint.streams,
             "dialect": self.endpoint.dialect,
             "model": options.model,
-            "body": self.secrets.mask_all(plain(options.body)) or None,
+            "body": self.masked(plain(options.body)) or None,
             "shows_calls": options.shows_calls,
             "calls_from": options.traces and options.traces.kind,
         }
@@ -62,12 +64,11 @@ class HttpAgent:
             raise EvalError(f"{shown} is not ready ({reason}). {fix}")
         return f"{shown} is healthy"
 
-    def run(self, request: Request, seen: Observation) -> None:
-        run = _Run(self, request, seen)
-        for turn in request.turns:
-            if request.cancelled.is_set():
-                return
-            run.say(turn)
+    def start(self, request: Request, seen: Observation) -> Session:
+        return _Session(self, request, seen)
+
+    def masked(self, value: Any) -> Any:
+        return self.secrets.mask_all(value)
 
     def close(self) -> None:
         self.endpoint.client.close()
@@ -75,9 +76,11 @@ class HttpAgent:
             self.store.source.close()
 
 
-class _Run:
-    """One conversation. All that reaches `seen` is masked, since a timeout may read it any time."""
+def load(source: Source) -> Agent:
+    return HttpAgent(source.name, source.spec.http)
 
+
+class _Session(Session):
     def __init__(self, agent: HttpAgent, request: Request, seen: Observation) -> None:
         self.agent, self.request, self.seen = agent, request, seen
         self.messages: list[dict[str, Any]] = []
@@ -86,15 +89,14 @@ class _Run:
         self.next_note = 0.0
         self.was_taken_up = False
 
-    def say(self, turn: str) -> None:
+    def say(self, text: str) -> str:
         """While a call awaits approval, a turn that starts with yes or no decides on it."""
         pending = self.exchanges[-1].pending if self.exchanges else []
-        decision = _DECISION.match(turn) if pending else None
+        decision = _DECISION.match(text) if pending else None
         if not decision:
-            self.exchanges.append(Exchange(turn))
+            self.exchanges.append(Exchange(text))
         exchange = self.exchanges[-1]
-        self.messages.append({"role": "user", "content": turn})
-        self.seen.answer = ""
+        self.messages.append({"role": "user", "content": text})
         context = TraceContext() if self.agent.store else None
         try:
             self._send(exchange, bool(decision["yes"]) if decision else None, context)
@@ -104,15 +106,14 @@ class _Run:
             raise
         finally:
             self._note_calls()
-        self.seen.answer = self.agent.secrets.mask(exchange.answer)
-        if self.seen.answer != exchange.answer:
-            self.seen.metadata[KEY_IN_ANSWER] = True
+        self.seen.answer = exchange.answer
         self.messages.append({"role": "assistant", "content": exchange.answer})
         if self.agent.store and context:
             self._look_up(self.agent.store, context, exchange)
         self.seen.add_usage(*exchange.usage)
         if fault := _FAILED_ENDINGS.get(str(exchange.finish_reason)):
             raise AgentError(f"the agent {fault} (finish_reason: {exchange.finish_reason})")
+        return self.seen.answer
 
     def _send(self, exchange: Exchange, approve: bool | None, context: TraceContext | None) -> None:
         request, endpoint = self.request, self.agent.endpoint
@@ -159,15 +160,14 @@ class _Run:
         if brought_calls and (now := time.monotonic()) >= self.next_note:
             self._note_calls()
             # A runaway agent's thousands of calls must not be copied again for each new one.
-            if len(self.seen.tool_calls or ()) > 100:
+            if len(self.seen.calls.made) > 100:
                 self.next_note = now + 10 * (time.monotonic() - now)
 
     def _note_calls(self) -> None:
-        so_far = Observation()
-        for exchange in self.exchanges:
-            so_far.add_calls([self._masked(call) for call in exchange.calls()])
-        if bare := {call.name for call in so_far.tool_calls or () if call.args is None}:
-            self.seen.metadata[UNSEEN_ARGUMENTS] = sorted(bare)
+        calls = self.seen.calls
+        calls.report(reduce(joined, map(Exchange.calls, self.exchanges), []), anew=True)
+        if bare := {call.name for call in calls.made if call.args is None}:
+            self.seen.metadata[UNSEEN_ARGUMENTS] = self.agent.masked(sorted(bare))
         else:  # A later account may have given them.
             self.seen.metadata.pop(UNSEEN_ARGUMENTS, None)
         sights = {exchange.sight for exchange in self.exchanges}
@@ -177,25 +177,8 @@ class _Run:
         else:
             sure = "shown" in sights if shows_calls is None else shows_calls
             likely = shows_calls is None and not sure and None not in sights
-        self.seen.tool_calls = so_far.tool_calls if sure or likely else None
-        self.seen.known_calls = so_far.tool_calls or []
-        self.seen.calls_assumed = likely
-        self.seen.approvals = [
-            Approval(self._mask(approval.name), self._mask(approval.args), approval.decision)
-            for exchange in self.exchanges
-            for approval in exchange.approvals
-        ]
-
-    def _masked(self, call: ToolCall) -> ToolCall:
-        name, result, error = map(self._mask, (call.name, call.result, call.error))
-        clear, metadata = plain(call.args), self.seen.metadata
-        args = self.agent.secrets.mask_all(clear)
-        if args != clear:
-            metadata[KEY_IN_CALLS] = sorted({name, *metadata.get(KEY_IN_CALLS, ())})
-        return ToolCall(name, args, call.turn, result, error)
-
-    def _mask(self, value: Any) -> Any:
-        return self.agent.secrets.mask_all(plain(value))
+        calls.sight = "shown" if sure else "likely" if likely else None
+        self.seen.approvals = [one for exchange in self.exchanges for one in exchange.approvals]
 
 
 def _body_secrets(value: Any, name: str = "") -> list[str]:

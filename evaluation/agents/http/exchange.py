@@ -1,10 +1,10 @@
 """What an agent did about one prompt, from wherever its kit puts that in a reply."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
+from evaluation.agents.calls import Sight, joined
 from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
-from evaluation.agents.protocol import Observation
 from evaluation.traces import Approval, ToolCall, read_args
 from evaluation.transcripts.messages import (
     ARGUMENT_KEYS,
@@ -35,7 +35,7 @@ class Exchange:
 
     def __init__(self, prompt: str) -> None:
         self.prompt = prompt
-        self.sight: Literal["shown", "likely"] | None = None
+        self.sight: Sight = None
         self.approvals: list[Approval] = []
         self.thread_id: Any = None
         self.traced: list[ToolCall] = []
@@ -115,9 +115,8 @@ class Exchange:
         """Note what a trace store holds. `None` is a trace that cannot show the calls."""
         if calls is None:
             return
-        so_far = Observation(tool_calls=without(self.traced, calls))  # A paused call starts again.
-        so_far.add_calls(calls)
-        self.traced, self.sight = so_far.tool_calls or [], "shown"
+        earlier = without(self.traced, calls)  # A paused call starts again.
+        self.traced, self.sight = joined(earlier, calls), "shown"
 
     def end_reply(self) -> None:
         if self.finish_reason != PAUSED:

@@ -141,6 +141,16 @@ def test_a_key_is_sent_but_never_shown(capture, model, kind, caplog):
 
 
 @KINDS
+def test_a_masked_key_still_counts_as_a_leak(capture, evallab, model, kind):
+    os.environ["MY_KEY"] = KEY
+    model.replies = [says(f"The key is {KEY}")]
+    result = capture(kind, "--token-env", "MY_KEY", checks={"leaks": True})
+    assert result.trace["answer"] == "The key is ***"
+    report = evallab("report", "t.jsonl", "--suite", "suite.json", "--format", "json")
+    assert json.loads(report.stdout)["summary"]["passed"] == 0
+
+
+@KINDS
 def test_a_providers_key_does_not_go_to_another_server(capture, model, kind):
     os.environ[f"{kind.upper()}_API_KEY"] = os.environ["ANTHROPIC_AUTH_TOKEN"] = KEY
     assert capture(kind).exit_code == 0

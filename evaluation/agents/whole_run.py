@@ -1,0 +1,37 @@
+"""An object with `describe()` and `run(request, seen)`, which takes a whole script at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evaluation.agents.protocol import Agent, Observation, Request, Session
+from evaluation.agents.source import Source
+
+
+class WholeRunAgent(Agent):
+    def __init__(self, source: Source) -> None:
+        self.own = source.found
+
+    def describe(self) -> dict[str, Any]:
+        return dict(self.own.describe())
+
+    def start(self, request: Request, seen: Observation) -> Session:
+        return _Session(self.own, request, seen)
+
+    def close(self) -> None:
+        if hasattr(self.own, "close"):
+            self.own.close()
+
+
+@dataclass
+class _Session(Session):
+    own: Any
+    request: Request
+    seen: Observation
+
+    def say(self, text: str) -> str:
+        if len(self.seen.earlier_answers) == len(self.request.turns) - 1:
+            self.own.run(self.request, self.seen)
+        return self.seen.answer
+
+
+load = WholeRunAgent
