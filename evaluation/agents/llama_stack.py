@@ -52,8 +52,6 @@ class LlamaStackAgent(Agent):
         return dict(self.masked(plain(self.config)))
 
     def start(self, request: Request, seen: Observation) -> Session:
-        if self.config is None:
-            self.describe()
         return _Session(self, request, seen)
 
     def masked(self, value: Any) -> Any:

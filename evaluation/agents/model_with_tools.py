@@ -37,8 +37,6 @@ class ModelWithTools(Agent):
         return dict(self.masked(plain(self.config)))
 
     def start(self, request: Request, seen: Observation) -> Session:
-        if self.config is None:
-            self.describe()
         seen.calls.sight = "shown"
         return _Session(self, request, seen)
 

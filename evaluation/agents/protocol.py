@@ -89,7 +89,7 @@ class Agent:
         raise NotImplementedError
 
     def start(self, request: Request, seen: Observation) -> Session:
-        """Called from several threads at once under `--concurrency`."""
+        """Called after `describe`, and from several threads at once under `--concurrency`."""
         raise NotImplementedError
 
     def masked(self, value: Any) -> Any:
