@@ -44,7 +44,7 @@ class AgentParts(Spec, frozen=True):
 
 
 class NamedAgent(AgentParts, frozen=True, kw_only=True):
-    """`[agents.NAME]`. `files/named_agents.py` says what it inherits."""
+    """`[agents.NAME]`. `named_agents.py` says what it inherits."""
 
     agent: Name
     suite: Name | None = None
