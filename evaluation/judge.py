@@ -17,7 +17,6 @@ from evaluation.commands.base import (
     refuse_to_overwrite,
 )
 from evaluation.commands.progress import progress
-from evaluation.errors import missing_extra
 from evaluation.judging.records import run_name
 from evaluation.render.terminal import printable, table
 from evaluation.settings.project import load_settings
@@ -79,12 +78,9 @@ def command(
 
     Run again, it grades only what is new, changed or failed. Exits 2 if a verdict is missing.
     """
-    try:
-        from evaluation.clients.chat import Chat, ChatOptions
-        from evaluation.clients.ollama import DEFAULT_MODEL
-        from evaluation.judging.asking import judge_traces
-    except ImportError as error:
-        raise missing_extra("The judge", "judge") from error
+    from evaluation.clients.chat import Chat, ChatOptions
+    from evaluation.clients.ollama import DEFAULT_MODEL
+    from evaluation.judging.asking import judge_traces
 
     settings = load_settings()
     traces = traces or Path(settings.traces)

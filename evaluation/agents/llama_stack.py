@@ -29,7 +29,7 @@ class LlamaStackAgent:
         self.tools = [_mcp_tool(name, server, access.keys) for name, server in spec.servers.items()]
         self.stack = JsonApi("Llama Stack", access)
         # After one failed response, OGX hangs on the next request over the same connection.
-        self.stack.http.headers["Connection"] = "close"
+        self.stack.headers["Connection"] = "close"
         self.secrets = Secrets(access.keys)
         self.settings = dict(spec.model_options)
         if "max_tokens" in self.settings:

@@ -1,19 +1,21 @@
 """One structured reply from Ollama, or from any OpenAI-compatible endpoint."""
 
 import json
-import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import httpx
-
-from evaluation.clients.http import Secrets, public_url, status_error, transport_error, url_secrets
-from evaluation.clients.ollama import REFUSE_OVERFLOW, describe_model, ollama_url
-from evaluation.errors import EvalError, InfraError
+from evaluation.clients.access import access_to
+from evaluation.clients.connection import Client, TooLargeError
+from evaluation.clients.http import public_url
+from evaluation.clients.ollama import REFUSE_OVERFLOW, model_digest, ollama_server
+from evaluation.errors import InfraError
+from evaluation.settings.http import HttpOptions
 
 DEFAULT_CONTEXT = 8192
 
+_KEY_VARIABLE = "EVAL_JUDGE_API_KEY"
 _LARGEST_REPLY_MIB = 16
+_HTTP = HttpOptions(max_reply_mb=_LARGEST_REPLY_MIB)
 # No tokenizer packs ordinary text more tightly than this.
 _MOST_CHARACTERS_A_TOKEN = 8
 # A server's count below this is a placeholder rather than the size of its context.
@@ -21,13 +23,6 @@ _SMALLEST_CONTEXT = 1000
 _OVERFLOW_WORDS = ("context length", "context window", "context size", "context_length", "too long")
 
 Messages = list[dict[str, str]]
-
-
-class TooLargeError(InfraError):
-    """This one prompt or reply does not fit. The server may well manage the next."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(message, retryable=False)
 
 
 class Reply(NamedTuple):
@@ -52,21 +47,17 @@ class Chat:
         self.options = options
         self.endpoint = self.digest = None
         if options.base_url:
-            self._url = _completions_url(options.base_url)
+            self._client = Client(access_to(options.base_url, _HTTP, _KEY_VARIABLE, "--base-url"))
+            root = self._client.url.path.rstrip("/").removesuffix("/chat/completions")
+            self._path = f"{root}/chat/completions"
             self._context = options.context
             self.endpoint = public_url(options.base_url).rstrip("/")
-            key = os.environ.get("EVAL_JUDGE_API_KEY", "").strip()
         else:
-            self._url = f"{ollama_url()}/api/chat"
+            self._client = ollama = ollama_server(None, _HTTP)
+            self._path = f"{ollama.url.path}/api/chat"
             self._context = options.context or DEFAULT_CONTEXT
-            self.digest = describe_model(options.model)["model_digest"]
-            key = os.environ.get("OLLAMA_API_KEY", "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise EvalError("The judge's API key holds a character that no key has. Set it again.")
-        self._secrets = Secrets([key, *url_secrets(self._url)])
+            self.digest = model_digest(ollama, options.model)
         self._takes_temperature = True
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._client = httpx.Client(headers=headers, timeout=options.timeout_s)
 
     def close(self) -> None:
         self._client.close()
@@ -83,9 +74,9 @@ class Chat:
                 read >= (self._context or read + 1) or _SMALLEST_CONTEXT <= read < fewest_tokens
             ):
                 raise self._overflow(f"the server read {read} tokens and stopped")
-            return reply._replace(text=self._secrets.mask(reply.text.strip()))
+            return reply._replace(text=self._client.secrets.mask(reply.text.strip()))
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
-            raise InfraError(f"{public_url(self._url)} did not answer with a chat reply") from None
+            raise InfraError(f"{self._client.shown} did not answer with a chat reply") from None
 
     def _ask_ollama(
         self, messages: Messages, schema: dict[str, Any], temperature: float
@@ -124,39 +115,21 @@ class Chat:
         return Reply(text, cut_off), (body.get("usage") or {}).get("prompt_tokens")
 
     def _post(self, request: dict[str, Any]) -> dict[str, Any]:
-        who, sent = public_url(self._url), {"model": self.options.model, **request}
-        data = bytearray()
+        sent = json.dumps({"model": self.options.model, **request}).encode()
         try:
-            with self._client.stream("POST", self._url, json=sent) as response:
-                for chunk in response.iter_bytes():
-                    data += chunk
-                    if len(data) > _LARGEST_REPLY_MIB << 20:
-                        raise TooLargeError(f"{who} sent a reply of over {_LARGEST_REPLY_MIB} MiB")
-        except httpx.HTTPError as error:
-            raise transport_error(who, error, self._secrets) from None
-        text = data.decode("utf-8-sig", "replace")
-        if response.is_success and not (body := dict(json.loads(text))).get("error"):
+            response = self._client.fetch(self._path, sent, self.options.timeout_s)
+        except TooLargeError:  # Its advice names a setting that the judge does not have.
+            fault = f"{self._client.shown} sent a reply of over {_LARGEST_REPLY_MIB} MiB"
+            raise TooLargeError(fault) from None
+        text, is_success = response.text(), response.status < 300
+        if is_success and not (body := dict(json.loads(text))).get("error"):
             return body
-        failure = status_error(who, response.status_code, response.headers, text, self._secrets)
+        failure = response.failure()
         if any(words in str(failure).lower() for words in _OVERFLOW_WORDS):
             raise self._overflow(str(failure))
-        failure.retryable |= response.is_success
+        failure.retryable |= is_success
         raise failure
 
     def _overflow(self, detail: str) -> TooLargeError:
         fix = f"Raise --context above {self._context}" if self._context else "Use a larger model"
         return TooLargeError(f"the prompt does not fit the context ({detail}). {fix}.")
-
-
-def _completions_url(base_url: str) -> str:
-    try:
-        url = httpx.URL(base_url.strip())
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise EvalError(
-            f"--base-url '{public_url(base_url)}' is not an address. Write, say, "
-            "http://localhost:8000/v1"
-        )
-    path = url.path.rstrip("/").removesuffix("/chat/completions")
-    return str(url.copy_with(path=f"{path}/chat/completions"))

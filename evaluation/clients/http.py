@@ -1,6 +1,6 @@
 """What every HTTP client here shares: naming a failure, and keeping keys out of its text.
 
-It imports no HTTP library, so that it serves httpx, httpx2 and http.client alike.
+It imports no HTTP library, so that commands can show an address without loading one.
 """
 
 import base64
@@ -73,11 +73,16 @@ def url_secrets(url: str) -> Iterator[str]:
     parts = _url_parts(url)
     if parts["login"]:
         user, _, password = map(unquote, parts["login"].partition(":"))
-        yield password or user
-        yield base64.b64encode(f"{user}:{password}".encode(errors="replace")).decode()
+        yield from (password or user, basic_token(parts["login"]))
     for name, value in _query_pairs(parts["query"]):
         if _is_secret(name, value):
             yield from (value, unquote(value), unquote_plus(value))
+
+
+def basic_token(login: str) -> str:
+    """An address's `user:password`, as Basic authentication sends it."""
+    user, _, password = map(unquote, login.partition(":"))
+    return base64.b64encode(f"{user}:{password}".encode(errors="replace")).decode()
 
 
 def header_secrets(headers: Mapping[str, str]) -> Iterator[str]:

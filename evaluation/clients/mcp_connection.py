@@ -218,9 +218,10 @@ class _Link:
                 yield streamable_http_client(self.owner.access.url, http_client=http)
 
     def _http(self, *_: Any, **__: Any) -> httpx2.AsyncClient:
+        access = self.owner.access
         return httpx2.AsyncClient(
-            headers=self.owner.access.with_bearer(),
-            verify=self.owner.access.verify,
+            headers=access.with_bearer(),
+            transport=httpx2.AsyncHTTPTransport(verify=access.verify, proxy=access.proxy),
             timeout=httpx2.Timeout(30, read=None),
             event_hooks={"response": [self._notice_refusal]},
         )

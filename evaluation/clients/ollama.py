@@ -1,12 +1,14 @@
 """What an Ollama server says of itself and its models."""
 
 import os
-from typing import Any
+from contextlib import closing
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
-import httpx
-
-from evaluation.errors import EvalError
+from evaluation.clients.access import access_to
+from evaluation.clients.json_api import JsonApi
+from evaluation.errors import EvalError, InfraError
+from evaluation.settings.http import HttpOptions
 
 DEFAULT_MODEL = "qwen3:30b"
 
@@ -29,46 +31,80 @@ def ollama_url(host: str | None = None) -> str:
     return f"{parts.scheme or 'http'}://{name}:{port}{parts.path.rstrip('/')}"
 
 
-def describe_model(model: str, host: str | None = None) -> dict[str, Any]:
-    """The model's digest and the server's version. Raises with the fix when either is missing."""
-    url = ollama_url(host)
-    entry = entry_of(model, _get(url, "/api/tags"))
-    if entry is None:
-        raise EvalError(f"Ollama at {url} has no model '{model}'. Get it with: ollama pull {model}")
+def ollama_server(base_url: str | None, options: HttpOptions) -> JsonApi:
+    """The one at `base_url`, else the one at OLLAMA_HOST, which alone gets OLLAMA_API_KEY."""
+    usual_key = None if base_url else "OLLAMA_API_KEY"
+    return JsonApi("Ollama", access_to(base_url or ollama_url(), options, usual_key))
+
+
+def model_digest(server: JsonApi, model: str) -> Any:
+    """Raises with the fix when the server or the model is missing."""
     try:
-        version = _get(url, "/api/version").get("version")
-    except EvalError:  # Proxies often forward only the routes that chat needs.
-        version = None
-    return {"model": model, "model_digest": entry.get("digest"), "ollama_version": version}
+        return _digest_in(server.ask("/api/tags"), model, server.who)
+    except InfraError as error:
+        fix = "Start it with: ollama serve (or correct OLLAMA_HOST, or the base URL)"
+        raise EvalError(f"{error}. {fix}") from None
+
+
+def server_version(server: JsonApi) -> str | None:
+    """`None` if this is not Ollama, or a proxy forwards only the routes that chat needs."""
+    try:
+        version = server.ask("/api/version", seconds=10).get("version")
+    except InfraError:
+        return None
+    return version if isinstance(version, str) else None
+
+
+def describe_model(model: str, host: str | None = None) -> dict[str, Any]:
+    """The model's digest and the server's version, for an agent on the `ollama` client."""
+    url = ollama_url(host)
+    digest = _digest_in(_client_listing(url, "list"), model, f"Ollama at {url}")
+    # The client has no call for the version.
+    with closing(JsonApi("Ollama", access_to(url, HttpOptions(), "OLLAMA_API_KEY"))) as server:
+        return {"model": model, "model_digest": digest, "ollama_version": server_version(server)}
 
 
 def loaded_context_size(model: str, host: str | None = None) -> int | None:
     """The context that the server gave a loaded model, if it will say."""
     try:
-        return (entry_of(model, _get(ollama_url(host), "/api/ps")) or {}).get("context_length")
+        return entry_of(model, _client_listing(ollama_url(host), "ps")).get("context_length")
     except EvalError:
         return None
 
 
-def entry_of(model: str, listing: dict[str, Any]) -> dict[str, Any] | None:
-    """The model's entry in a reply from `/api/tags` or `/api/ps`."""
+def entry_of(model: str, listing: dict[str, Any]) -> dict[str, Any]:
+    """The model's entry in a reply from `/api/tags` or `/api/ps`. Empty if it has none."""
     entries = (entry for entry in listing.get("models") or [] if isinstance(entry, dict))
-    return next((e for e in entries if str(e.get("name")).lower() == _tagged(model)), None)
+    return next((e for e in entries if str(e.get("name")).lower() == tagged(model).lower()), {})
 
 
-def _tagged(model: str) -> str:
-    return (model if ":" in model.rpartition("/")[2] else f"{model}:latest").lower()
+def tagged(model: str) -> str:
+    return model if ":" in model.rpartition("/")[2] else f"{model}:latest"
 
 
-def _get(url: str, route: str) -> dict[str, Any]:
-    key = os.environ.get("OLLAMA_API_KEY")
-    headers = {"Authorization": f"Bearer {key}"} if key else {}
+def _digest_in(listing: dict[str, Any], model: str, who: str) -> Any:
+    if entry := entry_of(model, listing):
+        return entry.get("digest")
+    raise EvalError(f"{who} has no model '{model}'. Get it with: ollama pull {model}")
+
+
+def _client_listing(url: str, call: Literal["list", "ps"]) -> dict[str, Any]:
+    """Both libraries come with the `agent` extra, which the rest of this module does not need."""
+    import httpx
+    import ollama
+
     try:
-        reply = httpx.get(url + route, headers=headers, timeout=30, follow_redirects=True)
-        return dict(reply.raise_for_status().json())
-    except httpx.TransportError as error:
+        with ollama.Client(url, timeout=30) as client:
+            return dict(getattr(client, call)().model_dump())
+    except (ConnectionError, httpx.TransportError) as error:
         raise EvalError(
             f"Ollama is not answering at {url}. Start it with: ollama serve (or set OLLAMA_HOST)"
         ) from error
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, TypeError) as error:
+    except (
+        ollama.ResponseError,
+        httpx.HTTPError,
+        httpx.InvalidURL,
+        ValueError,
+        TypeError,
+    ) as error:
         raise EvalError(f"{url} does not answer as Ollama does. Check OLLAMA_HOST.") from error

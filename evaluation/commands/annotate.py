@@ -8,7 +8,6 @@ from evaluation.commands import options
 from evaluation.commands.base import Command, emit
 from evaluation.errors import EvalError
 from evaluation.render.terminal import printable
-from evaluation.runner.telemetry.annotating import annotate_spans
 from evaluation.settings.project import load_settings
 from evaluation.wording import counted
 
@@ -25,6 +24,8 @@ def command(
     scorer_sources: tuple[str, ...],
 ) -> None:
     """Attach each run's scores to its span in Phoenix."""
+    from evaluation.runner.telemetry.annotating import annotate_spans
+
     settings = load_settings()
     scorers = options.chosen_scorers(settings, scorer_sources)
     suite = options.chosen_suite(settings, suite_source, scorers)

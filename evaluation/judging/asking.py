@@ -12,7 +12,9 @@ from time import sleep
 
 from msgspec.structs import replace
 
-from evaluation.clients.chat import Chat, TooLargeError
+from evaluation.clients.chat import Chat
+from evaluation.clients.connection import TooLargeError
+from evaluation.clients.retries import waited_out
 from evaluation.contracts import Suite
 from evaluation.errors import CutShortError, EvalError, InfraError
 from evaluation.files.jsonl import append_line, sole_writer
@@ -31,7 +33,6 @@ from evaluation.judging.reply import no_grades, read_reply
 from evaluation.scoring.rubric import rubric_sha256
 
 _OUTAGES_BEFORE_STOPPING = 3
-_LONGEST_PAUSE_S = 120.0
 # At temperature 0, a second try would only repeat the bad reply.
 _WARMER_EACH_TRY = 0.3
 
@@ -171,13 +172,7 @@ class _Grader:
             try:
                 graded = self._ask(answer, row, min(1.0, _WARMER_EACH_TRY * len(bad_replies)))
             except InfraError as error:
-                pause = (
-                    0.5 * 2 ** min(attempt, 6)
-                    if error.retry_after_s is None
-                    else error.retry_after_s
-                )
-                if error.retryable and attempt < self.retries and pause <= _LONGEST_PAUSE_S:
-                    sleep(pause)
+                if attempt < self.retries and waited_out(error, attempt, sleep):
                     continue
                 if not isinstance(error, TooLargeError):
                     self.outages.append(str(error))

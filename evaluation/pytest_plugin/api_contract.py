@@ -13,7 +13,7 @@ from evaluation.agents.http import HttpAgent
 from evaluation.agents.http.endpoint import NO_SUCH_ROUTE, unready_reason
 from evaluation.agents.http.events import END, UnreadableError, parse, read_events
 from evaluation.agents.http.exchange import Exchange
-from evaluation.clients.http import error_detail, status_error
+from evaluation.clients.http import error_detail
 from evaluation.errors import InfraError
 from evaluation.pytest_plugin.running import AgentUnderTest, fail
 
@@ -116,7 +116,7 @@ def _greet(tested: AgentUnderTest, agent: HttpAgent, *, stream: bool) -> tuple[s
     deadline = time.monotonic() + tested.trials.limits.timeout_s
     with agent.endpoint.chat(messages, fields, deadline=deadline) as reply:
         if reply.status != 200:
-            raise status_error(reply.who, reply.status, reply.headers, reply.text(), agent.secrets)
+            raise reply.failure()
         return reply.headers.get("content-type", ""), b"".join(reply.chunks())
 
 

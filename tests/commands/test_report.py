@@ -184,6 +184,7 @@ def test_report_imports_no_sdk_and_a_closed_pipe_keeps_its_exit_code():
     assert all(line.startswith("import time:") for line in lines)
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert not imported & {"strands", "ollama", "httpx", "scipy", "sklearn", "rich", "duckdb"}
+    assert "httpx2" not in imported
 
 
 def test_the_python_api_gives_the_verdict_of_the_command():

@@ -1,13 +1,11 @@
 """Finds an agent's routes under the URL that was given, and words its requests."""
 
 import json
-import os
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from evaluation.clients.addresses import from_environment
+from evaluation.clients.access import access_to
 from evaluation.clients.connection import Client, Response
 from evaluation.clients.http import error_detail
 from evaluation.errors import InfraError
@@ -23,10 +21,7 @@ _LANGFLOW = "/api/v1/run/"
 
 class Endpoint:
     def __init__(self, url: str, options: HttpOptions) -> None:
-        token = os.environ.get(TOKEN_VARIABLE, "").strip()
-        if options.token_env:
-            token = from_environment(options.token_env, "token_env")
-        self.client = Client(url, options, token, role="The agent's URL")
+        self.client = Client(access_to(url, options, TOKEN_VARIABLE, "The agent's URL"))
         self.options = options
         self.shown = self.client.shown
         self.dialect = options.dialect or (
@@ -75,11 +70,10 @@ class Endpoint:
         self, routes: list[str], body: bytes | None, seconds: float
     ) -> tuple[int, str]:
         for route in routes:
-            with self.client.request(route, body, deadline=time.monotonic() + seconds) as response:
-                text = response.text()
+            response = self.client.fetch(route, body, seconds)
             if response.status not in NO_SUCH_ROUTE:
                 break
-        return response.status, self.client.secrets.mask(text)
+        return response.status, self.client.secrets.mask(response.text())
 
     def _body(
         self, route: str, messages: list[dict[str, Any]], fields: Mapping[str, Any]

@@ -1,4 +1,7 @@
-"""Reads a reply's body as JSON, or as server-sent events that hold JSON."""
+"""Reads a reply's body as JSON, or as server-sent events that hold JSON.
+
+httpx's `EventSource` holds an event back until a blank line, which not every server sends.
+"""
 
 import codecs
 import json

@@ -5,14 +5,15 @@ import re
 import secrets
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evaluation.clients.addresses import from_environment
+from evaluation.clients.access import access_to
 from evaluation.clients.connection import Client
-from evaluation.clients.http import error_detail, status_error
+from evaluation.clients.http import error_detail
 from evaluation.errors import InfraError
 from evaluation.settings.http import HttpOptions, TraceLookup
 from evaluation.transcripts.spans import Activity, Span, by_trace, read_activity, read_spans
@@ -38,7 +39,7 @@ class TraceContext:
     def headers(self) -> dict[str, str]:
         return {"traceparent": f"00-{self.trace_id}-{self.span_id}-01"}
 
-    def follow(self, named: Any, headers: dict[str, str]) -> None:
+    def follow(self, named: Any, headers: Mapping[str, str]) -> None:
         """An agent that starts a trace of its own names it in its reply."""
         told = (named, headers.get("x-trace-id"), headers.get("traceresponse"))
         if found := _TRACE_ID.search(" ".join(map(str, told)).lower()):
@@ -75,36 +76,31 @@ class TraceStore:
         )
 
 
-class _Server:
+class _Server(Client):
     def __init__(self, lookup: TraceLookup, options: HttpOptions) -> None:
-        token = lookup.token_env and from_environment(lookup.token_env, "traces.token_env")
         # The agent's own keys and certificate are not for this server.
-        trust = HttpOptions(
+        own = HttpOptions(
+            token_env=lookup.token_env,
             verify_tls=options.verify_tls,
             ca_bundle=options.ca_bundle,
             max_reply_mb=options.max_reply_mb,
         )
-        self.client = Client(lookup.source, trust, token, role="traces.source")
-        self.keys, self.shown = self.client.keys, self.client.shown
-        self.route = self.client.url.path.rstrip("/") + _ROUTES[lookup.kind]
+        super().__init__(access_to(lookup.source, own, role="traces.source"))
+        self.route = self.url.path.rstrip("/") + _ROUTES[lookup.kind]
 
     def spans(self, trace_id: str, deadline: float) -> list[Span]:
         route, accept = self.route.replace("{id}", trace_id), {"accept": "application/json"}
-        with self.client.request(route, deadline=deadline, headers=accept) as response:
-            text = response.text()
+        response = self.fetch(route, None, deadline - time.monotonic(), accept)
+        text = response.text()
         if response.status == 404:
             return []
         if response.status >= 300:
-            masks = self.client.secrets
-            raise status_error(response.who, response.status, response.headers, text, masks)
+            raise response.failure()
         try:
             return by_trace(read_spans(json.loads(text))).get(trace_id, [])
         except (ValueError, RecursionError):
-            fault = f"{response.who} sent no trace: {error_detail(text, self.client.secrets)}"
+            fault = f"{response.who} sent no trace: {error_detail(text, self.secrets)}"
             raise InfraError(fault, retryable=False) from None
-
-    def close(self) -> None:
-        self.client.close()
 
 
 class _File:

@@ -8,7 +8,7 @@ from typing import Any
 from evaluation.agents.http.events import END, UnreadableError, parse, read_events, sniff
 from evaluation.agents.http.exchange import Exchange
 from evaluation.clients.connection import Response
-from evaluation.clients.http import Secrets, error_detail, status_error
+from evaluation.clients.http import Secrets, error_detail
 from evaluation.errors import AgentError, InfraError
 
 # A service fails alike when its own code crashes and when its model is down. Only the text tells.
@@ -25,8 +25,7 @@ def read_reply(
 ) -> None:
     """`on_event` is told if an event changed the calls."""
     if response.status >= 300:
-        text = response.text()
-        error = status_error(response.who, response.status, response.headers, text, secrets)
+        text, error = response.text(), response.failure()
         crashed = response.status == 500 and error.retry_after_s is None
         raise AgentError(str(error)) if crashed and not _OUTAGE.search(text) else error
     exchange.begin_reply()

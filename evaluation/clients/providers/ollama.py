@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from evaluation.clients.access import access_to
-from evaluation.clients.json_api import JsonApi
-from evaluation.clients.ollama import REFUSE_OVERFLOW, entry_of, ollama_url
+from evaluation.clients.ollama import REFUSE_OVERFLOW, model_digest, ollama_server, server_version
 from evaluation.clients.providers import (
     Ask,
     ContextFullError,
@@ -14,7 +12,7 @@ from evaluation.clients.providers import (
     as_functions,
     with_system,
 )
-from evaluation.errors import AgentError, EvalError, InfraError
+from evaluation.errors import AgentError, InfraError
 from evaluation.settings.agents import AgentParts
 from evaluation.transcripts.messages import text_of, tool_call
 
@@ -27,27 +25,15 @@ _BESIDE_OPTIONS = ("think", "keep_alive", "format")
 class Model:
     def __init__(self, name: str, parts: AgentParts) -> None:
         self.name = name
-        usual_key = None if parts.base_url else "OLLAMA_API_KEY"
-        access = access_to(parts.base_url or ollama_url(), parts.http, usual_key)
-        self.keys = access.keys
-        self.server = JsonApi("Ollama", access)
+        self.server = ollama_server(parts.base_url, parts.http)
+        self.keys = self.server.keys
         self.settings = {"num_ctx": DEFAULT_CONTEXT} | parts.model_options
         if "max_tokens" in self.settings:
             self.settings["num_predict"] = self.settings.pop("max_tokens")
 
     def describe(self) -> dict[str, Any]:
-        try:
-            entry = entry_of(self.name, self.server.ask("/api/tags"))
-        except InfraError as error:
-            fix = "Start it with: ollama serve (or correct OLLAMA_HOST, or the base URL)"
-            raise EvalError(f"{error}. {fix}") from None
-        if entry is None:
-            raise EvalError(
-                f"{self.server.who} has no model '{self.name}'. "
-                f"Get it with: ollama pull {self.name}"
-            )
         return {
-            "model_digest": entry.get("digest"),
+            "model_digest": model_digest(self.server, self.name),
             "model_settings": self.settings,
             "hides_unknown_tools": True,
             "versions": {"ollama-server": server_version(self.server)},
@@ -93,12 +79,3 @@ class Model:
 
     def close(self) -> None:
         self.server.close()
-
-
-def server_version(server: JsonApi) -> str | None:
-    """`None` if this is not Ollama, or a proxy forwards only the routes that chat needs."""
-    try:
-        version = server.ask("/api/version", seconds=10).get("version")
-    except InfraError:
-        return None
-    return version if isinstance(version, str) else None

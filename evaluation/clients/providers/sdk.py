@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import httpx2
 
 from evaluation.clients.access import access_to
+from evaluation.clients.connection import transport_to
 from evaluation.clients.http import status_error, transport_error
 from evaluation.clients.json_api import JsonApi
-from evaluation.clients.ollama import entry_of
+from evaluation.clients.ollama import entry_of, server_version
 from evaluation.clients.providers import ContextFullError, Reply
-from evaluation.clients.providers.ollama import server_version
 from evaluation.errors import AgentError, EvalError, InfraError, suggest
 from evaluation.settings.agents import AgentParts
 
@@ -55,7 +55,7 @@ class SdkServer:
             api_key=self.access.token or "none",
             default_headers=self.access.headers,
             default_query=dict(httpx2.QueryParams(query)),
-            http_client=httpx2.Client(verify=self.access.verify),
+            http_client=httpx2.Client(transport=transport_to(self.access)),
             max_retries=0,  # Capture retries, and counts the attempts.
         )
 
@@ -120,6 +120,6 @@ class SdkServer:
 
     def _ollama_says(self, route: str, key: str) -> Any:
         try:
-            return (entry_of(self.model, self.plain.ask(route)) or {}).get(key)
+            return entry_of(self.model, self.plain.ask(route)).get(key)
         except InfraError:
             return None

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from evaluation.clients.access import access_to
 from evaluation.clients.http import url_secrets
-from evaluation.errors import EvalError, missing_extra
+from evaluation.errors import EvalError
 from evaluation.files.text import read_text, write_whole
 from evaluation.settings.agents import model_of
 from evaluation.settings.env_file import load_environment, slug
@@ -82,12 +82,9 @@ def _provider(name: str, settings: Settings, stack: Stack) -> dict[str, Any]:
     usual_key = None if settings.base_url else f"{kind.upper()}_API_KEY"
     url = settings.base_url or os.environ.get(f"{kind.upper()}_BASE_URL")
     if kind == "ollama":
-        try:
-            from evaluation.clients.ollama import ollama_url
-        except ImportError as error:
-            raise missing_extra("Serving a model of Ollama's", "mcp") from error
-        url = settings.base_url or ollama_url()
-        model += "" if ":" in model.rpartition("/")[2] else ":latest"
+        from evaluation.clients.ollama import ollama_url, tagged
+
+        url, model = settings.base_url or ollama_url(), tagged(model)
     stack.models.append(f"{name}/{model}")
     config: dict[str, Any] = {"allowed_models": [model]}
     variable = settings.http.token_env or usual_key or ""

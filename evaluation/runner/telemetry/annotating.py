@@ -64,4 +64,4 @@ def annotate_spans(
         for why, runs in left_out.items()
         if runs
     ]
-    return Annotated(str(phoenix), len(due) - len(unknown), len(pairs), scored.problems + problems)
+    return Annotated(phoenix.who, len(due) - len(unknown), len(pairs), scored.problems + problems)

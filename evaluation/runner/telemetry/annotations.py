@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 
 import msgspec
@@ -27,12 +28,12 @@ def span_id_of(trace: Trace) -> str | None:
 
 def attach_scores(phoenix: Phoenix, runs: Sequence[tuple[str, RunScore]]) -> list[RunScore]:
     """Takes (span id, scores), and gives back the runs whose span Phoenix does not have."""
-    with phoenix.client() as client:
+    with closing(phoenix):
 
         def is_refused(span_id: str, run: RunScore) -> bool:
             body = msgspec.json.encode({"data": _annotations(span_id, run)})
             path = "/v1/span_annotations?sync=true"
-            return phoenix.post(client, path, body, "application/json", allow=404).is_error
+            return phoenix.post(path, body, "application/json", allow=404).status == 404
 
         try:
             for pause in _PAUSES_S:

@@ -39,7 +39,7 @@ def exporting(
     if phoenix:
         outlets.append(_ToPhoenix(phoenix, tell))
         held = "masked" if redact else "customer text included"
-        tell(f"Sending spans ({held}) to {phoenix}, project {project_name()}.")
+        tell(f"Sending spans ({held}) to {phoenix.who}, project {project_name()}.")
     processor = BatchSpanProcessor(
         _Preparing(outlets, redact),
         max_queue_size=20_000,
@@ -122,7 +122,6 @@ class _ToPhoenix(SpanExporter):
 
     def __init__(self, phoenix: Phoenix, tell: Callable[[str], None]) -> None:
         self.phoenix = phoenix
-        self.client = phoenix.client()
         self.tell = tell
         self.lost = 0
         self.cause = ""
@@ -132,7 +131,7 @@ class _ToPhoenix(SpanExporter):
         if time.monotonic() >= self.resting_until:
             body = encode_spans(spans).SerializeToString()
             try:
-                self.phoenix.post(self.client, "/v1/traces", body, "application/x-protobuf")
+                self.phoenix.post("/v1/traces", body, "application/x-protobuf")
                 return SpanExportResult.SUCCESS
             except InfraError as error:
                 self.cause = str(error)
@@ -141,6 +140,6 @@ class _ToPhoenix(SpanExporter):
         return SpanExportResult.FAILURE
 
     def shutdown(self) -> None:
-        self.client.close()
+        self.phoenix.close()
         if self.lost:
             self.tell(f"{counted(self.lost, 'span')} did not arrive: {self.cause}.")
