@@ -1,6 +1,5 @@
 """One run of one case, within its limits."""
 
-import random
 import threading
 import time
 import uuid
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from evaluation.agents import Agent, Observation, Request
 from evaluation.agents.failures import THROTTLED, as_infra_error, explain, held_up
+from evaluation.clients.retries import waited_out
 from evaluation.contracts import Case
 from evaluation.errors import AgentError, EvalError, InfraError
 from evaluation.runner.conversation import converse
@@ -33,7 +33,6 @@ from evaluation.values import plain
 
 TIME_LIMIT = "ran into the time limit"
 
-_LONGEST_PAUSE_S = 120.0
 # A run that other runs held up for this share of its time limit is not blamed for missing it.
 _HELD_UP_SHARE = 0.1
 
@@ -66,10 +65,7 @@ class Trials:
         """Only the infrastructure gets another try: retrying the agent would hide its failures."""
         trace, outage = self._try(case, trial)
         for retry in range(self.limits.retries):
-            if not (outage and outage.retryable):
-                break
-            pause = outage.retry_after_s or 0.5 * 2 ** min(retry, 6) * random.uniform(1, 1.25)
-            if pause > _LONGEST_PAUSE_S or self.stopping.wait(pause):
+            if not waited_out(outage, retry, self.stopping.wait):
                 break
             again, outage = self._try(case, trial)
             trace = in_place_of(trace, again)
