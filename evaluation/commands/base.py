@@ -4,7 +4,9 @@ import io
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,7 @@ class Command(click.Command):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
+        _note_guessed_encodings(ctx)
         try:
             settings = load_settings() if self.reads_settings else Settings()
             ctx.meta["verbose"] = ctx.meta["verbose"] or settings.verbose
@@ -51,6 +54,20 @@ class Command(click.Command):
             hint = traceback.format_exc() if is_verbose() else "Add --verbose to see where."
             note(f"Error: unexpected {type(error).__name__}: {error}\n{hint}")
         raise click.exceptions.Exit(EXIT_UNUSABLE)
+
+
+def _note_guessed_encodings(ctx: click.Context) -> None:
+    """Each warning once, however often the command reads the file."""
+    ctx.with_resource(warnings.catch_warnings(action="always", category=UnicodeWarning))
+    usual, note_once = warnings.showwarning, cache(note)
+
+    def show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if isinstance(message, UnicodeWarning):
+            note_once(f"Warning: {message}")
+        else:
+            usual(message, *details, **more)
+
+    warnings.showwarning = show
 
 
 def _start_log(level: str, path: str | None) -> None:

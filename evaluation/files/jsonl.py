@@ -22,8 +22,8 @@ MAX_BLANK_BYTES = 1 << 20
 def read_lines(path: StrPath) -> Iterator[tuple[int, bytes]]:
     """Each line that is not blank, with its number. The file may be gzip or Zstandard."""
     with file_errors(path), opened(path) as file:
-        if wide_encoding(file.peek(4)[:4]):
-            with io.TextIOWrapper(file, wide_encoding(file.peek(4)[:4]), newline="\n") as text:
+        if codec := wide_encoding(file.peek(4)[:4]):
+            with io.TextIOWrapper(file, codec, newline="\n") as text:
                 yield from numbered(lambda size: _as_utf8(text, size, path), path)
         else:
             yield from numbered(file.readline, path)
@@ -61,6 +61,8 @@ def _as_utf8(text: io.TextIOBase, size: int, path: StrPath) -> bytes:
 def parse_line(line: bytes, where: str, mend: str = "Mend or remove the line.") -> Any:
     """Parse as Python writes JSON too: NaN, lone surrogates and integers of any width."""
     try:
+        if not line[-1:].isascii():  # Cut inside a character, which says nothing of the encoding.
+            return json.loads(line.decode(errors="replace"))
         return json.loads(decode_text(line.rstrip(b"\r\n"), where))
     except (ValueError, EvalError, RecursionError) as error:
         if not line.endswith(b"\n") and line.startswith(b"{") and not _is_several(error):

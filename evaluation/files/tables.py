@@ -6,11 +6,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, time
-from pathlib import Path
 from typing import Any
 
 from evaluation.errors import EvalError, missing_extra
-from evaluation.files.text import StrPath, decode_text, file_errors, without_fence
+from evaluation.files.text import StrPath, decode_text, read_bytes, without_fence
 from evaluation.wording import listed, quoted
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -73,9 +72,7 @@ def read_table(
 
     Columns go by `column_key`, and then by `aliases`, which maps other spellings to their key.
     """
-    with file_errors(path):
-        data = Path(path).read_bytes()
-    table = find_table(data, path, required, aliases)
+    table = find_table(read_bytes(path), path, required, aliases)
     if table is None:
         raise EvalError(
             f"{path}: found no header row. Add a row that names the columns, among them: "

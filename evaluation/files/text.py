@@ -1,8 +1,9 @@
 """Text files as editors, shells and spreadsheets save them."""
 
-import codecs
+import json
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ _FIXES: dict[type[OSError], str] = {
     FileExistsError: "A file stands where its folder should be; choose another path.",
     PermissionError: "Check its permissions.",
 }
+# Western languages set a letter beyond ASCII here and there; other scripts spell words with them.
+_WORDS_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff]{2,} ?){3,}")
 
 
 @contextmanager
@@ -32,31 +35,33 @@ def file_errors(path: StrPath, action: str = "read") -> Iterator[None]:
 
 def wide_encoding(head: bytes) -> str | None:
     """The UTF-16 or UTF-32 codec that a file's first four bytes call for, if any."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    zeros = [byte == 0 for byte in head[:4]]
-    if zeros == [False, True, False, True]:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False, True, False] else None
+    codec = json.detect_encoding(head)
+    return None if codec.startswith("utf-8") else codec
 
 
-def decode_text(data: bytes, where: StrPath) -> str:
-    """UTF-8 or UTF-16, with or without a byte-order mark, else Windows-1252."""
-    wide = wide_encoding(data[:4])
+def decode_text(data: bytes, path: StrPath) -> str:
+    """UTF-8, UTF-16 or UTF-32; else Windows-1252, which is a guess and so comes with a warning."""
     try:
-        return data.decode(wide or "utf-8-sig")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        # With some real UTF-8 in it, the file is damaged, and another codec would garble the rest.
-        if not wide and data.decode("utf-8", "ignore").isascii() and b"\0" not in data:
-            try:
-                return data.decode("cp1252")
-            except UnicodeDecodeError:
-                pass
-        place = f"{where}:{line}" if b"\n" in data else where
-        raise EvalError(f"{place}: this is not readable text. Save it as UTF-8.") from error
+        if not _is_windows_1252(data):
+            line = data.count(b"\n", 0, error.start) + 1
+            place = f"{path}:{line}" if b"\n" in data else path
+            raise EvalError(f"{place}: this is not readable text. Save it as UTF-8.") from error
+    file = re.sub(r":\d+$", "", str(path))  # One warning serves all its lines.
+    doubt = f"{file} is not UTF-8, so it was read as Windows-1252. To be sure, save it as UTF-8."
+    warnings.warn(doubt, UnicodeWarning, stacklevel=1)
+    return data.decode("cp1252")
+
+
+def _is_windows_1252(data: bytes) -> bool:
+    """Shown a whole file, the library overlooks one Russian row, and refuses a short "5 €"."""
+    from charset_normalizer import from_bytes
+
+    # Zeros, unassigned bytes or some real UTF-8 mean damage, which this codec would only hide.
+    if re.search(rb"[\0\x81\x8d\x8f\x90\x9d]", data) or not data.decode(errors="ignore").isascii():
+        return False
+    return bool(from_bytes(b" ".join(_WORDS_BEYOND_ASCII.findall(data)), cp_isolation=["cp1252"]))
 
 
 def without_fence(text: str) -> str:
@@ -66,9 +71,14 @@ def without_fence(text: str) -> str:
     return re.sub(r"```\s*\Z", "", re.sub(r"```.*", "", text, count=1))
 
 
-def read_text(path: StrPath) -> str:
+def read_bytes(path: StrPath) -> bytes:
     with file_errors(path):
-        return decode_text(Path(path).read_bytes(), path)
+        return Path(path).read_bytes()
+
+
+def read_text(path: StrPath) -> str:
+    """Every line ends in a line feed, however it was saved."""
+    return re.sub("\r\n?", "\n", decode_text(read_bytes(path), path))
 
 
 def write_whole(path: StrPath, chunks: Iterable[bytes]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evaluation.errors import EvalError
-from evaluation.files.text import file_errors
+from evaluation.files.text import read_bytes
 from evaluation.importers import chat, inspect_log, langfuse, native, otel, tau, tau2
 from evaluation.importers.copies import digest_of, read_once
 from evaluation.importers.loading import load_records
@@ -57,8 +57,7 @@ def read_exports(paths: Sequence[Path]) -> Exports:
     originals: dict[bytes, Path] = {}
     digests, notes = [], []
     for path in paths:
-        with file_errors(path):
-            content = path.read_bytes()
+        content = read_bytes(path)
         held = load_records(content, path)
         original = originals.setdefault(digest_of([record.value for record in held]), path)
         if original != path:

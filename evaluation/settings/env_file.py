@@ -27,20 +27,20 @@ def read_environment() -> dict[str, str]:
     """`.env` in the working folder, under the real environment, which wins."""
     if not ENV_FILE.is_file():  # It may be a virtual environment.
         return dict(os.environ)
+    # `dotenv_values` lets the file win in `${NAME}`, and only logs a line that it cannot read.
+    from dotenv.main import resolve_variables
     from dotenv.parser import parse_stream
-    from dotenv.variables import parse_variables
 
-    found: dict[str, str] = {}
-    text = read_text(ENV_FILE).replace("\r\n", "\n").replace("\r", "\n")
-    for line in parse_stream(io.StringIO(text)):
+    assigned = []
+    for line in parse_stream(io.StringIO(read_text(ENV_FILE))):
         if line.key and line.value is not None:
-            known = found | dict(os.environ)
-            found[line.key] = "".join(part.resolve(known) for part in parse_variables(line.value))
+            assigned.append((line.key, line.value))
         # Other programs' lines are theirs to judge. The line is not shown: it may hold a key.
         elif (line.error or line.key) and (name := _OURS.search(line.original.string)):
             number = line.original.line + line.original.string.count("\n", 0, name.start())
             raise EvalError(f"{ENV_FILE}:{number}: cannot read this line. Write {name[1]}=value")
-    return found | dict(os.environ)
+    found = resolve_variables(assigned, override=False)
+    return {name: value or "" for name, value in found.items()} | dict(os.environ)
 
 
 def load_environment() -> None:

@@ -106,7 +106,7 @@ def _parse_toml(text: str) -> dict[str, Any]:
 
 
 def _read_toml(path: Path, table: tuple[str, ...] = ()) -> Document:
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    text = read_text(path)
     try:
         value: Any = _parse_toml(text)
     except (ValueError, RecursionError) as error:

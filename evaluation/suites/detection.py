@@ -10,7 +10,7 @@ from evaluation.errors import EvalError
 from evaluation.files.document import Document
 from evaluation.files.json_document import parse_json
 from evaluation.files.tables import TABLE_SUFFIXES, Table, find_table, is_workbook
-from evaluation.files.text import decode_text, file_errors, without_fence
+from evaluation.files.text import decode_text, read_bytes, without_fence
 from evaluation.suites import adk, golden_queries, mcp_tasks, sheet
 from evaluation.suites.conversion import Conversion, entry_keys
 from evaluation.values import Place
@@ -38,8 +38,7 @@ class Reading(NamedTuple):
 
 
 def read_file(path: Path) -> Reading:
-    with file_errors(path):
-        data = path.read_bytes()
+    data = read_bytes(path)
     if is_workbook(data):
         return _sheet(_table(data, path), path)
     text = without_fence(re.sub("\r\n?", "\n", decode_text(data, path)).lstrip("\ufeff"))
