@@ -10,13 +10,16 @@ from evaluation.commands import options
 from evaluation.commands.base import Command, emit, note, refuse_to_overwrite
 from evaluation.errors import EvalError
 from evaluation.files.text import same_file
+from evaluation.importers import FORMATS
 from evaluation.importers.importing import Imported, import_traces
 from evaluation.render.terminal import printable
 from evaluation.settings.project import load_settings
 from evaluation.wording import counted
 
+_DETECTED = f"The format is detected: {', '.join(kind.name for kind in FORMATS)}."
 
-@click.command("import", cls=Command)
+
+@click.command("import", cls=Command, epilog=_DETECTED)
 @click.argument("files", nargs=-1, required=True, type=options.FILE)
 @click.option("--out", required=True, type=options.FILE, help="The trace file to write.")
 @options.suite_option
@@ -31,11 +34,7 @@ def command(
     id_key: str | None,
     redact: bool | None,
 ) -> None:
-    """Turn runs that another tool recorded into traces.
-
-    The format is detected: OpenAI and Anthropic messages, OpenTelemetry, Langfuse, MLflow,
-    Inspect, tau-bench or tau2-bench.
-    """
+    """Turn runs that another tool recorded into traces."""
     settings = load_settings()
     source = suite_source or settings.suite
     refuse_to_overwrite(out, [*files, source])
