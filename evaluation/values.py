@@ -1,9 +1,11 @@
-"""JSON values: made from whatever an agent hands back, and told apart by what they hold."""
+"""JSON values: read from text or made from whatever an agent hands back, and told apart."""
 
 import dataclasses
+import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
@@ -11,6 +13,7 @@ from typing import Any
 from unicodedata import normalize
 
 import msgspec
+import orjson
 
 MAX_DEPTH = 100
 # Python refuses to print an integer of more than 4,300 digits.
@@ -21,6 +24,44 @@ Place = tuple[str | int, ...]
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _exponent = re.compile(rb"0e\+?0+(?:[,\]}]|$)").search
+# orjson rounds an integer over 64 bits to a float, and some exports use such as ids.
+_WIDE_NUMBER = b"0" * 19
+
+
+class RepeatedKeyError(ValueError):
+    """An object has a key twice, which would hide its first value. The argument is the key."""
+
+
+def load_json(text: str | bytes, *, unique_keys: bool = False) -> Any:
+    """Parse as Python writes JSON too: NaN, lone surrogates and integers of any width.
+
+    Every fault is a `ValueError`; one of syntax is a `json.JSONDecodeError`.
+    """
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    if not unique_keys and _WIDE_NUMBER not in data.translate(_DIGITS_AS_ZERO):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(data)
+    try:
+        return json.loads(text, object_pairs_hook=each_key_once if unique_keys else None)
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+
+
+def json_or(text: str | bytes, default: Any) -> Any:
+    """The value that the text holds, or `default` if it is not JSON."""
+    try:
+        return load_json(text)
+    except ValueError:
+        return default
+
+
+def each_key_once(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    found = {}
+    for key, item in pairs:
+        if key in found:
+            raise RepeatedKeyError(key)
+        found[key] = item
+    return found
 
 
 def plain(value: Any, _within: tuple[int, ...] = (), depth: int = MAX_DEPTH) -> Any:

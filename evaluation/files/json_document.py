@@ -5,38 +5,32 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from evaluation.errors import EvalError
 from evaluation.files.document import MAX_DEPTH, Document
 from evaluation.files.jsonl import syntax_fault
 from evaluation.files.text import StrPath
-from evaluation.values import Place, is_too_deep, plain
+from evaluation.values import Place, RepeatedKeyError, is_too_deep, load_json, plain
 
 _NOT_PLAIN = re.compile(r"NaN|Infinity|\\u[dD]|\d[eE]\+?\d{3}")
 
 
 def parse_json(text: str, source: StrPath, first_line: int = 1) -> Document:
-    repeats_a_key = False
-
-    def note_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        nonlocal repeats_a_key
-        mapping = dict(pairs)
-        repeats_a_key |= len(mapping) < len(pairs)
-        return mapping
-
+    lines = _JsonLines(text, str(source), first_line)
     try:
-        value = json.loads(text, object_pairs_hook=note_repeats)
+        value = load_json(text, unique_keys=True)
     except json.JSONDecodeError as error:
         raise EvalError(
             f"{source}:{first_line + error.lineno - 1}: not valid JSON ({syntax_fault(error)}). "
             "Check the commas, quotes and brackets there."
         ) from error
-    except (ValueError, RecursionError) as error:
-        raise EvalError(f"{source}: a value is too long or too deep. Simplify it.") from error
-    lines = _JsonLines(text, str(source), first_line)
-    if repeats_a_key or is_too_deep(value, MAX_DEPTH):
+    except RepeatedKeyError as error:
         len(lines)  # Finding the lines raises the error that names the right one.
+        raise EvalError(f"{source}: the key '{error}' appears twice. Keep one.") from error
+    except ValueError as error:
+        raise EvalError(f"{source}: a value is too long or too deep. Simplify it.") from error
+    if is_too_deep(value, MAX_DEPTH):
+        len(lines)
     return Document(str(source), plain(value) if _NOT_PLAIN.search(text) else value, lines)
 
 

@@ -13,6 +13,7 @@ from evaluation.errors import CutShortError, EvalError
 from evaluation.files.history_folder import make_room_for, side_file
 from evaluation.files.packed import PACKED_SUFFIXES, opened
 from evaluation.files.text import StrPath, decode_text, file_errors, wide_encoding
+from evaluation.values import load_json
 
 MAX_LINE_BYTES = 64 << 20
 # Beyond the size of the records so far, so that a double-spaced file of any length is read.
@@ -59,19 +60,16 @@ def _as_utf8(text: io.TextIOBase, size: int, path: StrPath) -> bytes:
 
 
 def parse_line(line: bytes, where: str, mend: str = "Mend or remove the line.") -> Any:
-    """Parse as Python writes JSON too: NaN, lone surrogates and integers of any width."""
     try:
         if not line[-1:].isascii():  # Cut inside a character, which says nothing of the encoding.
-            return json.loads(line.decode(errors="replace"))
-        return json.loads(decode_text(line.rstrip(b"\r\n"), where))
-    except (ValueError, EvalError, RecursionError) as error:
+            return load_json(line.decode(errors="replace"))
+        return load_json(decode_text(line.rstrip(b"\r\n"), where))
+    except (ValueError, EvalError) as error:
         if not line.endswith(b"\n") and line.startswith(b"{") and not _is_several(error):
             raise CutShortError(f"{where}: the last record is cut short. {mend}") from error
         if isinstance(error, EvalError):
             raise
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
-        if isinstance(error, json.JSONDecodeError):
-            cause = syntax_fault(error)
+        cause = syntax_fault(error) if isinstance(error, json.JSONDecodeError) else error
         raise EvalError(
             f"{where}: not valid JSON ({cause}). Each line must hold one whole JSON object."
         ) from error

@@ -4,7 +4,6 @@ A bare value is a number, true, false or null only when JSON would read it so. A
 typed: `NO`, `01234`, `2026-01-05` and `+1555` are text.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +14,7 @@ from evaluation.errors import EvalError
 from evaluation.files.document import MAX_DEPTH, Document, refuse_all
 from evaluation.files.text import StrPath
 from evaluation.files.yaml_slips import Slips
-from evaluation.values import Place, is_number
+from evaluation.values import Place, is_number, load_json
 
 MAX_ALIASED_VALUES = 1_000_000
 MAX_ALIASED_CHARACTERS = 20_000_000
@@ -184,5 +183,5 @@ class _Reader:
 def _bare(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
-    number = json.loads(text) if _NUMBER.fullmatch(text) else None
+    number = load_json(text) if _NUMBER.fullmatch(text) else None
     return number if is_number(number) else text

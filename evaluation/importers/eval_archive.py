@@ -1,13 +1,13 @@
 """Opens an Inspect `.eval` log, which is a zip archive, without letting it fill the memory."""
 
 import io
-import json
 import sys
 import zlib
 from typing import Any
 
 from evaluation.errors import EvalError
 from evaluation.importers.inspect_log import slimmed
+from evaluation.values import load_json
 
 MAX_MEMBER_BYTES = 128 << 20
 MAX_TOTAL_BYTES = 1 << 30
@@ -70,7 +70,7 @@ def _check_sizes(members: list[Any], where: str) -> None:
 
 def _read(archive: Any, member: Any) -> dict[str, Any]:
     with archive.open(member) as file:
-        value = json.loads(b"".join(iter(lambda: file.read(_CHUNK_BYTES), b"")))
+        value = load_json(b"".join(iter(lambda: file.read(_CHUNK_BYTES), b"")))
     if not isinstance(value, dict):
         raise ValueError(f"{member.filename} holds no object")
     return value

@@ -1,11 +1,11 @@
 """Reads a judge's reply. Only a JSON true or false, under its label, is a verdict."""
 
-import json
 import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from evaluation.judging.records import Value
+from evaluation.values import RepeatedKeyError, json_or, load_json
 from evaluation.wording import listed
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
@@ -54,11 +54,7 @@ def _after_thinking(text: str) -> str:
 
 
 def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
+    return json_or(text, ...) is not ...
 
 
 def _json_object(text: str) -> dict[str, Any]:
@@ -67,16 +63,11 @@ def _json_object(text: str) -> dict[str, Any]:
         raise ValueError("the reply is empty")
     fenced = _FENCED.fullmatch(text)
     try:
-        reply = json.loads(fenced[1] if fenced else text, object_pairs_hook=_without_repeats)
-    except (json.JSONDecodeError, RecursionError) as error:
+        reply = load_json(fenced[1] if fenced else text, unique_keys=True)
+    except RepeatedKeyError as error:
+        raise ValueError("the reply gives a key twice") from error
+    except ValueError as error:
         raise ValueError("the reply is not one whole JSON object") from error
     if not isinstance(reply, dict):
         raise ValueError("the reply is not a JSON object")
     return reply
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        raise ValueError("the reply gives a key twice")
-    return found

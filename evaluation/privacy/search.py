@@ -1,12 +1,11 @@
 """Looks through JSON values, and remembers what only its surroundings gave away."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from evaluation.privacy.detectors import Finding, find, without_overlaps
-from evaluation.values import is_number, plain
+from evaluation.values import is_number, load_json, plain
 
 _SHORTEST_NUMBER = 1000
 
@@ -16,18 +15,11 @@ def embedded_json(text: str) -> Any:
     if text.lstrip()[:1] not in ("{", "["):
         return None
     try:
-        value = json.loads(text, object_pairs_hook=_each_key_once)
+        value = load_json(text, unique_keys=True)
         # What a copy would not keep whole, such as deep nesting, is searched as text.
         return value if plain(value) == value else None
-    except (ValueError, RecursionError):
+    except ValueError:
         return None
-
-
-def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    value = dict(pairs)
-    if len(value) < len(pairs):
-        raise ValueError("a repeated key would hide its first value")
-    return value
 
 
 def texts_in(value: Any, *, every_number: bool = False) -> Iterator[tuple[str, str | None]]:

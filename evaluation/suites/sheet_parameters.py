@@ -1,15 +1,14 @@
 """The `tool_parameters` cell: JSON as people type it, and what it expects of a call."""
 
 import ast
-import json
 import re
 import warnings
-from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from evaluation.errors import EvalError
 from evaluation.scoring.matching import operator_of
-from evaluation.values import plain
+from evaluation.values import RepeatedKeyError, each_key_once, load_json, plain
 from evaluation.wording import quoted
 
 _CURLY = "[\u201c\u201d\u201e\u201f\u00ab\u00bb]", "[\u2018\u2019\u201a\u201b]"
@@ -19,9 +18,11 @@ _WORDS = {"true": True, "false": False, "null": None}
 def read_parameters(cell: str) -> Any:
     """JSON or a Python literal, with straight or curly quotes. Nothing in it is ever run."""
     for text in (cell, _straightened(cell)):
-        for parse in (_from_json, _from_python):
+        for parse in (partial(load_json, unique_keys=True), _from_python):
             try:
                 return plain(parse(text))
+            except RepeatedKeyError as key:
+                raise EvalError(f"tool_parameters has the key '{key}' twice. Keep one.") from key
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     raise EvalError(
@@ -54,10 +55,6 @@ def _straightened(text: str) -> str:
     return text
 
 
-def _from_json(text: str) -> Any:
-    return json.loads(text, object_pairs_hook=_object)
-
-
 def _from_python(text: str) -> Any:
     with warnings.catch_warnings(action="ignore"):
         return _literal(ast.parse(text, mode="eval").body)
@@ -65,7 +62,7 @@ def _from_python(text: str) -> Any:
 
 def _literal(node: ast.expr) -> Any:
     if isinstance(node, ast.Dict):
-        return _object(zip(map(_key, node.keys), map(_literal, node.values), strict=True))
+        return each_key_once(zip(map(_key, node.keys), map(_literal, node.values), strict=True))
     if isinstance(node, ast.List | ast.Tuple):
         return list(map(_literal, node.elts))
     if isinstance(node, ast.Name) and node.id.lower() in _WORDS:
@@ -82,12 +79,3 @@ def _key(node: ast.expr | None) -> str:
     if isinstance(node, ast.Constant):
         return str(node.value)
     raise ValueError("not a key")
-
-
-def _object(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, item in pairs:
-        if key in found:
-            raise EvalError(f"tool_parameters has the key '{key}' twice. Keep one.")
-        found[key] = item
-    return found

@@ -16,6 +16,7 @@ from evaluation.files.text import file_errors
 from evaluation.settings.named_agents import kept_baseline, settings_for
 from evaluation.settings.project import Settings, load_settings, settings_document
 from evaluation.suites.schema import schema_text
+from evaluation.values import load_json
 
 WORKFLOW = ".github/workflows/evallab.yml"
 
@@ -91,7 +92,7 @@ def _own_source() -> str | None:
         record = metadata.distribution("agent-eval-lab").read_text("direct_url.json")
     except metadata.PackageNotFoundError:
         return None
-    origin = json.loads(record or "{}")
+    origin = load_json(record or "{}")
     url = origin.get("url", "")
     if version := origin.get("vcs_info"):
         url = f"{version['vcs']}+{url}@{version['commit_id']}"

@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -11,6 +10,7 @@ from typing import Any
 from evaluation.transcripts.messages import as_object, first_of, objects_in
 from evaluation.transcripts.spans.payloads import decoded
 from evaluation.transcripts.spans.span import Event, Span
+from evaluation.values import json_or
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
@@ -224,7 +224,4 @@ def _restore_mlflow_names(spans: list[Span]) -> None:
 
 
 def _from_json(value: Any) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
+    return json_or(value, value) if isinstance(value, str) else value

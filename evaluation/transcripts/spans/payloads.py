@@ -16,7 +16,7 @@ from evaluation.transcripts.messages import (
     text_of,
 )
 from evaluation.transcripts.spans.printed import printed_call, printed_content
-from evaluation.values import plain
+from evaluation.values import load_json, plain
 
 Message = dict[str, Any]
 
@@ -37,8 +37,8 @@ def decoded(value: Any) -> Any:
         if not isinstance(value, str) or not value.lstrip().startswith(("{", "[", '"')):
             break
         try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
+            value = load_json(value)
+        except ValueError:
             return _from_repr(value)
     return value
 
