@@ -15,7 +15,7 @@ MODEL_KINDS = ("ollama", "openai", "anthropic", "llama-stack")
 Mode = Literal["loop", "select"]
 Transport = Literal["stdio", "sse", "streamable-http"]
 WeightName = Literal["tool_selection", "parameter_accuracy", "response_accuracy"]
-_Positive = Annotated[int, Meta(ge=1)]
+Positive = Annotated[int, Meta(ge=1)]
 
 
 class McpServer(Spec, frozen=True):
@@ -44,7 +44,7 @@ class AgentParts(Spec, frozen=True):
 
 
 class NamedAgent(AgentParts, frozen=True, kw_only=True):
-    """`[agents.NAME]`. `files/named_agents.py` says what it inherits."""
+    """`[agents.NAME]`. `named_agents.py` says what it inherits."""
 
     agent: Name
     suite: Name | None = None
@@ -52,9 +52,9 @@ class NamedAgent(AgentParts, frozen=True, kw_only=True):
     baseline: Name | None = None
     watch: list[Name] = []
     scorers: list[Name] | None = None
-    repeats: _Positive | None = None
-    concurrency: _Positive | None = None
-    max_turns: _Positive | None = None
+    repeats: Positive | None = None
+    concurrency: Positive | None = None
+    max_turns: Positive | None = None
     timeout_s: Annotated[float, Meta(gt=0, le=1e6)] | None = None
     retries: Count | None = None
     thresholds: dict[str, Share] = {}

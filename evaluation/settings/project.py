@@ -14,10 +14,9 @@ from evaluation.errors import EvalError
 from evaluation.files.document import Document, Fault
 from evaluation.files.shape import as_meant, shape_faults
 from evaluation.files.text import read_text
-from evaluation.settings.agents import AgentSettings, WeightName
+from evaluation.settings.agents import AgentSettings, Positive, WeightName
 from evaluation.values import Place
 
-_Positive = Annotated[int, Meta(ge=1)]
 _RULES = (
     "thresholds",
     "weights",
@@ -54,9 +53,9 @@ class Settings(AgentSettings, frozen=True):
     baseline: Name | None = None
     watch: list[Name] = []
     scorers: list[Name] = []
-    repeats: _Positive | None = None
-    concurrency: _Positive = 1
-    max_turns: _Positive = 12
+    repeats: Positive | None = None
+    concurrency: Positive = 1
+    max_turns: Positive = 12
     timeout_s: Annotated[float, Meta(gt=0, le=1e6)] = 300.0
     retries: Count = 2
     redact: bool = False

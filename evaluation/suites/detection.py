@@ -83,7 +83,7 @@ def _parse(text: str, path: Path) -> Document:
     suffix = path.suffix.lower()
     if _OBJECT_A_LINE.match(text):
         return _parse_lines(text, path)
-    if text.lstrip().startswith(("{", "[")):
+    if text.lstrip().startswith(("{", "[", "//")):
         try:
             return parse_json(text, path)
         except EvalError:

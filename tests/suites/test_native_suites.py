@@ -153,3 +153,9 @@ SCALARS = TEXTS | st.none() | st.booleans() | st.integers() | st.floats(-1e300, 
 )
 def test_written_yaml_reads_back_the_same(value):
     assert parse_yaml(dump_yaml({"value": value}), "s").value == {"value": value}
+
+
+def test_a_comment_atop_a_json_suite_is_a_fault_of_json_not_of_yaml(folder):
+    (folder / "s.json").write_text('// Ours\n{\n "cases": [{"id": "a", "input": "x"}]\n}')
+    with pytest.raises(EvalError, match=r"s\.json:1: not valid JSON"):
+        load_suite("s.json")

@@ -1,7 +1,6 @@
 """Takes spans out of their envelopes: OTLP, Tempo, Jaeger, MLflow and flat lists."""
 
 import base64
-import binascii
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -178,7 +177,7 @@ def _hex(given: Any, digits: int) -> str:
         return text.removeprefix("0x").lower().zfill(digits)
     try:
         unpacked = base64.b64decode(text, validate=True).hex()
-    except (binascii.Error, ValueError):
+    except ValueError:
         return text
     return unpacked if len(unpacked) == digits else text
 
