@@ -20,7 +20,8 @@ _FIXES: dict[type[OSError], str] = {
     PermissionError: "Check its permissions.",
 }
 # Western languages set a letter beyond ASCII here and there; other scripts spell words with them.
-_WORDS_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff]{2,} ?){3,}")
+_WORDS_BEYOND_ASCII = re.compile(rb"[\x80-\xff][\x80-\xff]+ ?(?:[\x80-\xff]{2,} ?){2,}")
+_NOT_IN_WINDOWS_1252 = b"\0\x81\x8d\x8f\x90\x9d"
 
 
 @contextmanager
@@ -58,8 +59,9 @@ def _is_windows_1252(data: bytes) -> bool:
     """Shown a whole file, the library overlooks one Russian row, and refuses a short "5 €"."""
     from charset_normalizer import from_bytes
 
-    # Zeros, unassigned bytes or some real UTF-8 mean damage, which this codec would only hide.
-    if re.search(rb"[\0\x81\x8d\x8f\x90\x9d]", data) or not data.decode(errors="ignore").isascii():
+    # Some real UTF-8 in it means damage, and another codec would garble the rest.
+    has_utf_8 = not data.decode(errors="ignore").isascii()
+    if has_utf_8 or any(byte in data for byte in _NOT_IN_WINDOWS_1252):
         return False
     return bool(from_bytes(b" ".join(_WORDS_BEYOND_ASCII.findall(data)), cp_isolation=["cp1252"]))
 
