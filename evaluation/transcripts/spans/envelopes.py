@@ -1,8 +1,6 @@
 """Takes spans out of their envelopes: OTLP, Tempo, Jaeger, MLflow and flat lists."""
 
 import base64
-import binascii
-import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -11,6 +9,7 @@ from typing import Any
 from evaluation.transcripts.messages import as_object, first_of, objects_in
 from evaluation.transcripts.spans.payloads import decoded
 from evaluation.transcripts.spans.span import Event, Span
+from evaluation.values import json_or
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
@@ -178,7 +177,7 @@ def _hex(given: Any, digits: int) -> str:
         return text.removeprefix("0x").lower().zfill(digits)
     try:
         unpacked = base64.b64decode(text, validate=True).hex()
-    except (binascii.Error, ValueError):
+    except ValueError:
         return text
     return unpacked if len(unpacked) == digits else text
 
@@ -224,7 +223,4 @@ def _restore_mlflow_names(spans: list[Span]) -> None:
 
 
 def _from_json(value: Any) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
+    return json_or(value, value) if isinstance(value, str) else value
