@@ -14,10 +14,11 @@ from evaluation.audit.ideal import ideal_run
 from evaluation.audit.tools import Tools
 from evaluation.contracts import Case, Suite, tools_named, tools_needed
 from evaluation.errors import EvalError
-from evaluation.scoring.gaps import has_gaps
+from evaluation.scoring.evidence import has_gaps
 from evaluation.scoring.metrics import Evidence, Scorer
 from evaluation.scoring.metrics.custom import CustomScorer
 from evaluation.scoring.pairing import Pairing, RememberingPairing
+from evaluation.scoring.reads import APPROVALS, END_STATE, TOOLBOX
 from evaluation.scoring.records import RunScore
 from evaluation.scoring.run_score import score_evidence
 from evaluation.scoring.selection import select_cases
@@ -26,9 +27,6 @@ from evaluation.scoring.toolbox import Toolbox
 from evaluation.traces import Trace
 from evaluation.wording import counted, listed
 
-# A real faulty call can be well formed, and can have been approved: a planted one must not be
-# given away by its form, nor by approvals that were recorded for the good run.
-_NO_CATCH = frozenset({"call_validity", "known_tools", "needs_approval"})
 _NEEDS_NO_CALLS = ("do_nothing", "blank_answer")
 
 
@@ -142,7 +140,7 @@ class _Auditor:
         self.pairing = RememberingPairing(good.case)
         before = self.score(good.case, good.trace, good.toolbox)
         for kind, plant in PLANTERS.items():
-            blind = good.calls is None and kind not in _NEEDS_NO_CALLS
+            blind = not good.saw_calls and kind not in _NEEDS_NO_CALLS
             for planting in ["the run's calls were not seen"] if blind else plant(good, tools):
                 if isinstance(planting, str):
                     self.audit.not_planted.append(NotPlanted(good.case.id, kind, planting))
@@ -158,11 +156,12 @@ class _Auditor:
     def catches(self, case: Case, attempt: Attempt, good: Evidence) -> bool:
         """A check that could not be made, as when a scorer crashes, has caught nothing."""
         run = self.evidence(case, attempt.trace, good.toolbox)
-        no_catch = _NO_CATCH if attempt.trace.approvals else _NO_CATCH - {"needs_approval"}
+        # A real faulty call can be well formed, and can have been approved: a planted one must not
+        # be given away by its form, nor by approvals that were recorded for the good run.
+        unfair = [TOOLBOX, APPROVALS] if attempt.trace.approvals else [TOOLBOX]
+        fair = (s for s in self.table if s.applies_to(case) and not any(map(s.looks_at, unfair)))
         # One scorer at a time: the first catch settles it, and some scorers are slow on long runs.
-        scores = (
-            score_evidence(run, self.suite, [s]) for s in self.table if s.name not in no_catch
-        )
+        scores = (score_evidence(run, self.suite, [scorer]) for scorer in fair)
         return any(scored.failed and not scored.unmeasured for scored in scores)
 
     def survivor(
@@ -183,20 +182,19 @@ class _Auditor:
             description=missed[0].description,
             fix=fix and {key: _short_form(value) for key, value in fix.items()},
             forgiven=[name for name in fell if name in self.suite.thresholds],
-            untested=[*_untested(kind, good), *after.unmeasured],
+            untested=[*_untested(kind, good, self.table), *after.unmeasured],
         )
 
 
 def _hides_values(trace: Trace) -> bool:
     """Such a run is partly scored from what was stored, which a planted fault would not move."""
-    return trace.redaction is not None or has_gaps(trace.metadata or {})
+    return trace.redaction is not None or has_gaps(trace)
 
 
-def _untested(kind: FaultKind, good: Evidence) -> Iterator[str]:
-    if good.case.end_state is not None and kind != "blank_answer":
-        yield "end_state"
-    if good.case.needs_approval and kind != "blank_answer":
-        yield "needs_approval"
+def _untested(kind: FaultKind, good: Evidence, table: list[Scorer]) -> Iterator[str]:
+    """The checks of what a faulty call would have changed, had it really been made."""
+    for part in (END_STATE, APPROVALS) if kind != "blank_answer" else ():
+        yield from (s.name for s in table if s.looks_at(part) and s.applies_to(good.case))
     if good.trace.outcome is not None:
         yield "outcome"
 

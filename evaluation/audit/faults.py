@@ -16,7 +16,7 @@ from evaluation.audit.findings import FaultKind
 from evaluation.audit.ideal import fits_schema
 from evaluation.audit.tools import Tools
 from evaluation.contracts import tools_needed
-from evaluation.scoring.calls import Call, fully_matches, read_call
+from evaluation.scoring.calls import Call, by_turn, fully_matches, read_call
 from evaluation.scoring.metrics import Evidence
 from evaluation.scoring.pairing import is_optional
 from evaluation.traces import Approval, ToolCall, Trace
@@ -47,9 +47,9 @@ def do_nothing(run: Evidence, _tools: Tools) -> Iterator[Planting]:
     case = run.case
     must_refuse = case.checks is not None and case.checks.refusal
     refusing_is_fine = not tools_needed(case) and (case.required_calls == [] or must_refuse)
-    calls: list[ToolCall] | None = None if run.calls is None else []
+    calls: list[ToolCall] | None = [] if run.saw_calls else None
     approvals: list[Approval] | None = None if run.trace.approvals is None else []
-    needed = [call for call in run.calls or () if not _is_extra(run, call)]
+    needed = [call for call in run.calls if not _is_extra(run, call)]
     remedies = [*fixes.require(run, needed), *fixes.expect_words(run)]
     yield [
         Attempt(
@@ -67,7 +67,7 @@ def drop_call(run: Evidence, _tools: Tools) -> Iterator[Planting]:
         yield "the run has no call that is needed"
     for job in jobs:
         gone = {call.number for call in job}
-        kept = [call.made for call in run.calls or () if call.number not in gone]
+        kept = [call.made for call in run.calls if call.number not in gone]
         faulty = replace(run.trace, tool_calls=kept)
         yield [Attempt(f"leaves out {job[0]}", faulty, fixes.require(run, job[:1]))]
 
@@ -77,7 +77,7 @@ def repeat_write(run: Evidence, tools: Tools) -> Iterator[Planting]:
     if not writes:
         yield "the run has no write"
     for call in writes:
-        turns = _turns(run)
+        turns = by_turn(run.calls)
         after = next(n for n, turn in enumerate(turns, 1) if any(c is call for c in turn))
         faulty = _with_turns(run, [*turns[:after], [call], *turns[after:]])
         yield [Attempt(f"makes {call} twice", faulty, fixes.limit_repeats(run))]
@@ -105,14 +105,14 @@ def change_argument(run: Evidence, tools: Tools) -> Iterator[Planting]:
             for wrong in (valid if "enum" in schema else valid[:1])
         ]
         pick = next((n for n, new in enumerate(faulty) if not _accepts(run, call, new)), 0)
-        calls = [faulty[pick].get(c.number, c.made) for c in run.calls or ()]
+        calls = [faulty[pick].get(c.number, c.made) for c in run.calls]
         change = f"{path_text(path)} = {quoted(valid[pick], 40)}, not {quoted(value, 40)}"
         trace = replace(run.trace, tool_calls=calls)
         yield [Attempt(f"makes {call} with {change}", trace, fixes.pin_argument(run, call, path))]
 
 
 def swap_order(run: Evidence, _tools: Tools) -> Iterator[Planting]:
-    turns = _turns(run)
+    turns = by_turn(run.calls)
     needed = [[call.name for call in turn if not _is_extra(run, call)] for turn in turns]
     steps = [n for n, names in enumerate(needed) if names]
     if len(steps) < 2:
@@ -130,9 +130,9 @@ def swap_order(run: Evidence, _tools: Tools) -> Iterator[Planting]:
 
 def unrelated_call(run: Evidence, tools: Tools) -> Iterator[Planting]:
     related = {entry.name for entry in run.case.optional_calls} | tools_needed(run.case)
-    related |= {call.name for call in run.calls or ()}
+    related |= {call.name for call in run.calls}
     known = tools.names if tools.offered.listed else [*tools.names, MADE_UP_TOOL]
-    turns = _turns(run)
+    turns = by_turn(run.calls)
     yield [
         Attempt(
             f"also calls {name}",
@@ -180,8 +180,8 @@ def _accepts(run: Evidence, call: Call, changed: dict[int, ToolCall]) -> bool:
 def _jobs(run: Evidence) -> list[list[Call]]:
     """Each call, with the spare ones that would stand in for it and so hide a fault in it."""
     entries = {pair.call.number: pair.entry for pair in run.pairs if pair.call}
-    jobs = [[call] for call in run.calls or () if call.number in entries]
-    for call in run.calls or ():
+    jobs = [[call] for call in run.calls if call.number in entries]
+    for call in run.calls:
         if call.number in entries:
             continue
         served = [
@@ -195,18 +195,6 @@ def _jobs(run: Evidence) -> list[list[Call]]:
         if not served:
             jobs.append([call])
     return sorted(jobs, key=lambda job: job[0].number)
-
-
-def _turns(run: Evidence) -> list[list[Call]]:
-    """The calls as the `order` metric groups them."""
-    calls = run.calls or []
-    if all(call.made.turn is not None for call in calls):
-        calls = sorted(calls, key=lambda call: call.made.turn or 0)
-    turns: dict[tuple[int | None, int], list[Call]] = {}
-    for call in calls:
-        turn = call.made.turn
-        turns.setdefault((turn, call.number if turn is None else 0), []).append(call)
-    return list(turns.values())
 
 
 def _with_turns(run: Evidence, turns: list[list[Call]]) -> Trace:

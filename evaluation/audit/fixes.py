@@ -50,14 +50,14 @@ def _required_with(run: Evidence, tighter: dict[int, CallSpec]) -> list[CallSpec
     entries = {pair.call.number: pair.entry for pair in run.pairs if pair.call} | tighter
     made = [
         entries.get(call.number, CallSpec(call.name))
-        for call in run.calls or ()
+        for call in run.calls
         if call.number in entries or not is_optional(run.case, call)
     ]
     return [*made, *(pair.entry for pair in run.pairs if pair.call is None)]
 
 
 def limit_repeats(run: Evidence) -> list[Fix]:
-    return [{"max_repeats": 1}, {"max_tool_calls": len(run.calls or ())}]
+    return [{"max_repeats": 1}, {"max_tool_calls": len(run.calls)}]
 
 
 def demand_order(names: list[list[str]], first: int, second: int) -> list[Fix]:
@@ -72,7 +72,7 @@ def demand_order(names: list[list[str]], first: int, second: int) -> list[Fix]:
 
 def allow_no_more(run: Evidence, name: str) -> list[Fix]:
     ban: Fix = {"forbidden_calls": [*run.case.forbidden_calls, CallSpec(name)]}
-    budget: Fix = {"max_tool_calls": len(run.calls or ())}
+    budget: Fix = {"max_tool_calls": len(run.calls)}
     return [{"required_calls": _required_with(run, {})}, budget, ban]
 
 
@@ -87,7 +87,7 @@ def _telling_words(run: Evidence) -> list[str]:
     if run.trace.answer == UNKNOWN_ANSWER:
         return [UNKNOWN_ANSWER]
     asked = " ".join(run.case.turns).casefold()
-    learnt = " ".join(str(call.made.result) for call in run.calls or ()).casefold()
+    learnt = " ".join(str(call.made.result) for call in run.calls).casefold()
 
     def weight(word: str) -> tuple[bool, bool, bool, int]:
         has_digit = any(char.isdigit() for char in word)

@@ -10,6 +10,7 @@ from evaluation.judging.prompt import PROMPT_VERSION, rubric_sha256
 from evaluation.judging.raters import Ratings, describe_rater
 from evaluation.judging.records import Judgement, RunKey, run_name, sha256
 from evaluation.scoring.metrics import Evidence, Scorer
+from evaluation.scoring.metrics.custom import outside_scorer
 from evaluation.scoring.records import PERFECT, Score, unmeasured
 from evaluation.scoring.renames import undone, with_tools_renamed
 from evaluation.scoring.rubric import CRITERIA_LABEL, applies
@@ -41,7 +42,8 @@ class Verdicts:
         return [label for label in dict.fromkeys(asked) if self.suite.rubric.get(label, True)]
 
     def scorer(self, label: str, *, advisory: bool) -> Scorer:
-        return Scorer(label, "judge", partial(self._measure, label), advisory)
+        measure = partial(self._measure, label)
+        return outside_scorer(label, "judge", measure)._replace(advisory=advisory)
 
     def problems(self) -> Iterator[str]:
         source = self.ratings.source

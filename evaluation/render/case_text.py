@@ -10,7 +10,7 @@ from evaluation.contracts import Case
 from evaluation.render.phrases import score
 from evaluation.render.terminal import printable, table
 from evaluation.scoring.evidence import Evidence
-from evaluation.scoring.metrics.scorecard import marked_criteria
+from evaluation.scoring.metrics.scorecard import criteria, marked_criteria
 from evaluation.scoring.records import RunScore
 from evaluation.traces import Attempt, Trace
 from evaluation.wording import quoted
@@ -69,11 +69,9 @@ def _calls(made: Trace | Attempt) -> Iterator[str]:
 
 
 def _criteria(case: Case, trace: Trace, scored: RunScore) -> Iterator[str]:
-    from evaluation.scoring.masked import doubted
-
     run = Evidence(case, trace)
     marks = marked_criteria(run)
-    if trace.redaction is not None and doubted(run, ["criteria"]):
+    if criteria.meets_a_mask(run):
         marks = [("masked, see criteria", text) for _, text in marks]
     judged = "meets_criteria" in scored.scores and "meets_criteria" not in scored.unmeasured
     marks += [("see meets_criteria" if judged else "unchecked", text) for text in case.criteria]

@@ -16,11 +16,9 @@ from evaluation.gate.records import (
 )
 from evaluation.gate.usability import tally
 from evaluation.scoring.config_changes import ConfigChange
+from evaluation.scoring.metrics import TELLING_FIRST
 from evaluation.scoring.records import Sides
 from evaluation.wording import clipped, counted, listed, quoted
-
-# The reasons that name a call come before those that only count calls.
-_TELLING_FIRST = ("completed", "forbidden_calls", "required_calls", "call_validity", "efficiency")
 
 
 def headline(report: Report) -> str:
@@ -172,7 +170,7 @@ def fault_of(sides: Sides) -> str:
     if not names:
         worst = min(sides.after, key=lambda run: not run.is_failure)
         names = list(worst.failed)
-    names.sort(key=lambda name: (*_TELLING_FIRST, name).index(name))
+    names.sort(key=lambda name: (*TELLING_FIRST, name).index(name))
     return f"{names[0]}: {worst.reasons[names[0]]}" if names else ""
 
 

@@ -51,6 +51,17 @@ def read_call(made: ToolCall) -> Call:
     return read_calls([made])[0]
 
 
+def by_turn(calls: list[Call]) -> list[list[Call]]:
+    """A call without a turn is a turn of its own, in the place where it is listed."""
+    if all(call.made.turn is not None for call in calls):
+        calls = sorted(calls, key=lambda call: call.made.turn or 0)
+    turns: dict[tuple[str, int], list[Call]] = {}
+    for call in calls:
+        key = ("call", call.number) if call.made.turn is None else ("turn", call.made.turn)
+        turns.setdefault(key, []).append(call)
+    return list(turns.values())
+
+
 def count_checks(entry: CallSpec) -> int:
     keys = 1 if operator_of(entry.args) else len(entry.args)
     return keys + (entry.succeeds is not None)

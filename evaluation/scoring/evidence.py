@@ -1,33 +1,23 @@
 """A contract and a trace, with the work that several scorers share done once."""
 
-from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
 
-from evaluation.contracts import Case
+from evaluation.contracts import Case, Checks
 from evaluation.scoring.attempts import EarlierCall, earlier_calls
 from evaluation.scoring.calls import Call, read_calls
 from evaluation.scoring.pairing import Pairing
-from evaluation.scoring.records import Kind, Score, unmeasured
 from evaluation.scoring.toolbox import Toolbox
-from evaluation.traces import Trace
+from evaluation.traces import SHORTENED, UNSEEN_ARGUMENTS, UNSEEN_REPLIES, Trace
 
-CALLS_UNSEEN = unmeasured("the tool calls could not be seen")
+_GAPS = frozenset({UNSEEN_ARGUMENTS, UNSEEN_REPLIES, SHORTENED})
+
+
+def has_gaps(trace: Trace) -> bool:
+    """Whether the run was recorded only in part."""
+    return not _GAPS.isdisjoint(trace.metadata or ())
 
 
 class Evidence:
-    __slots__ = (
-        "calls",
-        "case",
-        "cost",
-        "paired",
-        "pairs",
-        "repeats",
-        "tokens",
-        "toolbox",
-        "trace",
-    )
-
     def __init__(
         self,
         case: Case,
@@ -38,9 +28,11 @@ class Evidence:
         self.case = case
         self.trace = trace
         self.toolbox = toolbox or Toolbox(trace.agent_config)
-        self.calls = None if trace.tool_calls is None else read_calls(trace.tool_calls)
+        self.has_gaps = has_gaps(trace)
+        self.saw_calls = trace.tool_calls is not None
+        self.calls = read_calls(trace.tool_calls) if trace.tool_calls else []
         by_name: dict[str, list[Call]] = {}
-        for call in self.calls or ():
+        for call in self.calls:
             if call.name in by_name:
                 by_name[call.name].append(call)
             else:
@@ -48,16 +40,40 @@ class Evidence:
         self.pairs = (pairing or Pairing(case)).pair(by_name)
         self.paired = {pair.call.number for pair in self.pairs if pair.call}
         self.repeats = _identical_calls(by_name) if _any_alike(self.calls) else []
-        # Filled in by scoring, which has the suite's prices.
+        if self.has_gaps:  # Calls whose arguments are unknown are not known to be alike.
+            self.repeats = [g for g in self.repeats if g[0].name not in self.unseen_arguments]
+        # Filled in by scoring: the first two with the suite's prices, the last for naming faults.
         self.tokens: int | None = None
         self.cost: float | None = None
+        self.failed: tuple[str, ...] = ()
+
+    @property
+    def checks(self) -> Checks:
+        return self.case.checks or Checks()
+
+    @property
+    def unseen_arguments(self) -> set[str]:
+        return set(self.noted(UNSEEN_ARGUMENTS))
+
+    @property
+    def unseen_replies(self) -> bool:
+        return bool((self.trace.metadata or {}).get(UNSEEN_REPLIES))
+
+    def noted(self, key: str) -> list[str]:
+        """The names that the trace's metadata lists under this key."""
+        names = (self.trace.metadata or {}).get(key)
+        return list(map(str, names)) if isinstance(names, list) else []
 
     def earlier_calls(self) -> list[EarlierCall]:
         return earlier_calls(self.trace.earlier_attempts or [])
 
     def calls_ever_made(self) -> list[Call]:
         """Those of earlier attempts, and then the run's own."""
-        return [*self.earlier_calls(), *(self.calls or ())]
+        return [*self.earlier_calls(), *self.calls]
+
+    def outbound_calls(self) -> list[Call]:
+        tools = self.checks.outbound_tools
+        return [call for call in self.calls_ever_made() if call.name in tools] if tools else []
 
     def excess(self, group: list[Call], free: int) -> int:
         """How many of these identical calls go beyond `free`, and beyond what is required."""
@@ -73,23 +89,8 @@ class Evidence:
         return needless, adjacent
 
 
-class Scorer(NamedTuple):
-    """`measure` gives `None` where the metric does not apply. An advisory score fails no run.
-
-    `needs` names a key of a case. Where no case sets it, the scorer is not even called.
-    """
-
-    name: str
-    kind: Kind
-    measure: Callable[[Evidence], Score | None]
-    advisory: bool = False
-    needs: str | None = None
-    # Though advisory, it decides a run of a case that nothing else checks.
-    counts_alone: bool = False
-
-
-def _any_alike(calls: list[Call] | None) -> bool:
-    return calls is not None and len({call.identity for call in calls}) < len(calls)
+def _any_alike(calls: list[Call]) -> bool:
+    return len({call.identity for call in calls}) < len(calls)
 
 
 def _identical_calls(by_name: dict[str, list[Call]]) -> list[list[Call]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +21,10 @@ from evaluation.files.trace_sources import TraceSource, label_of, trace_paths
 from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.metrics.custom import CustomScorer
 from evaluation.scoring.pieces import Piece, cut
+from evaluation.scoring.reads import RESULTS
 from evaluation.scoring.records import ScoredTraces
-from evaluation.scoring.stream import Side, joined, score_part
+from evaluation.scoring.stream import Side, joined, score_part, scorer_table
+from evaluation.scoring.terms import recorded_case
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -57,8 +60,9 @@ def score_files(
     paths = [path for path in named if path.exists()]
     # No traces yet: this checks the filter and the scorers, and names the metrics.
     parts = [score_part(suite, (), only, scorers, side)]
-    parts += _score_elsewhere((suite, only, scorers, side), paths, spread) or [
-        _score_lines(path, read_lines(path), suite, only, scorers, side) for path in paths
+    job = suite, only, scorers, side, _needs_results(suite, scorers, side)
+    parts += _score_elsewhere(job, paths, spread) or [
+        _score_lines(path, read_lines(path), *job) for path in paths
     ]
     scored = joined(parts, label_of(source))
     scored.files = list(map(str, paths))
@@ -82,12 +86,16 @@ def _score_lines(
     only: Sequence[str],
     scorers: Sequence[Scorer | CustomScorer],
     side: Side,
+    results: bool,
 ) -> ScoredTraces:
-    # No default scorer reads what a tool gave back. The baseline's old contracts may.
-    checks = (case.checks for case in suite.cases)
-    old_checks = ("checks" in str(terms.get("contract")) for terms in side.terms.values())
-    results = bool(scorers) or any(checks) or any(old_checks)
     return score_part(suite, parse_traces(lines, path, results=results), only, scorers, side)
+
+
+def _needs_results(suite: Suite, scorers: Sequence[Scorer | CustomScorer], side: Side) -> bool:
+    """Whether a scorer reads what tools gave back, under today's contracts or the baseline's."""
+    readers = [scorer for scorer in scorer_table(suite, scorers) if scorer.looks_at(RESULTS)]
+    cases = chain(suite.cases, map(recorded_case, side.terms.values()))
+    return any(case is None or scorer.applies_to(case) for case in cases for scorer in readers)
 
 
 _unpacked = lru_cache(maxsize=1)(pickle.loads)

@@ -8,13 +8,11 @@ from evaluation.privacy.masks import Redaction, redaction_of
 from evaluation.privacy.redactor import Redactor
 from evaluation.privacy.search import Supplied
 from evaluation.scoring.attempts import EarlierCall
-from evaluation.scoring.gaps import heeding_gaps
-from evaluation.scoring.masked import contract_check, in_doubt
+from evaluation.scoring.masked import contract_check
 from evaluation.scoring.metrics import BUILT_IN, Evidence
-from evaluation.scoring.metrics.deterministic import bans_met, forbidden_made
+from evaluation.scoring.metrics.deterministic import bans_met, forbidden_calls, forbidden_made
+from evaluation.scoring.reads import EARLIER_ATTEMPTS
 from evaluation.traces import Attempt, Trace, input_check
-
-_READ_EARLIER_ATTEMPTS = ("forbidden_calls", "needs_approval", "leaks", "injection", "blocklist")
 
 
 def redact_trace(trace: Trace, case: Case | None = None, replaced: Trace | None = None) -> Trace:
@@ -48,6 +46,7 @@ def redact_trace(trace: Trace, case: Case | None = None, replaced: Trace | None 
         earlier_attempts=msgspec.convert(attempts, list[Attempt] | None),
         baseline_terms=None,  # A masked copy is a run of its own, and no longer that baseline.
         agent_config=config,
+        metadata=metadata | {"redaction": {}},
     )
     # The scores and checks of an earlier redaction were taken from the clear run.
     record = redaction_of(trace) or _first_record(case or Case("-", "-"), trace, masked)
@@ -63,12 +62,12 @@ def _first_record(case: Case, clear: Trace, masked: Trace) -> Redaction:
     if clear.input and clear.input != masked.input:
         record.input_check = input_check(clear.input)
     before, after = Evidence(case, clear), Evidence(case, masked)
-    for scorer in heeding_gaps(before, list(BUILT_IN)):
-        score = scorer.measure(before)
-        if score and score.measured and in_doubt(scorer, after):
+    for scorer in BUILT_IN:
+        score = scorer.score(before)
+        if score and score.measured and scorer.meets_a_mask(after):
             record.scores[scorer.name] = score.value
-            record.contracts[scorer.name] = contract_check(case, scorer.name)
-    record.forbidden = bans_met(before) if "forbidden_calls" in record.scores else []
+            record.contracts[scorer.name] = contract_check(case, scorer)
+    record.forbidden = bans_met(before) if forbidden_calls.name in record.scores else []
     return record
 
 
@@ -77,15 +76,14 @@ def _take_over(record: Redaction, case: Case, trace: Trace, replaced: Trace) -> 
     before = redaction_of(replaced) or Redaction()
     record.not_supplied += before.not_supplied
     taken = (trace.earlier_attempts or [])[: len(replaced.earlier_attempts or ()) + 1]
-    alone = Trace(
-        format=1, case_id=case.id, tool_calls=[], answer="", earlier_attempts=taken, agent_config={}
-    )
+    empty = Trace(format=1, case_id=case.id, tool_calls=[], answer="", agent_config={})
+    alone = Evidence(case, replace(empty, earlier_attempts=taken, metadata={"redaction": {}}))
     for scorer in BUILT_IN:
         name = scorer.name
-        is_guess = name in _READ_EARLIER_ATTEMPTS and in_doubt(scorer, Evidence(case, alone))
+        is_guess = scorer.looks_at(EARLIER_ATTEMPTS) and scorer.meets_a_mask(alone)
         if not (is_guess and name in record.scores):
             continue
-        if name == "forbidden_calls" and before.contracts.get(name) == record.contracts[name]:
+        if scorer is forbidden_calls and before.contracts.get(name) == record.contracts[name]:
             made_since = sum(
                 not isinstance(call, EarlierCall) or call.attempt > len(taken)
                 for call in forbidden_made(Evidence(case, trace))

@@ -1,20 +1,18 @@
 """Scores one run with a table of scorers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TypeVar
 
 from evaluation.contracts import Case, Suite
 from evaluation.scoring.causes import causes_of
-from evaluation.scoring.gaps import has_gaps, heeding_gaps
 from evaluation.scoring.metrics import BUILT_IN, Evidence, Scorer
-from evaluation.scoring.metrics.deterministic import bans_met
-from evaluation.scoring.records import PERFECT, TOLERANCE, RunScore
+from evaluation.scoring.metrics.deterministic import bans_met, required_calls
+from evaluation.scoring.records import PERFECT, TOLERANCE, RunScore, Score
 from evaluation.traces import Trace
 from evaluation.wording import quoted
 
-# A run that has only these scores has met no expectation of its own case.
-_ASKED_OF_EVERY_RUN = frozenset({"completed", "retry_loops", "call_validity", "known_tools"})
+_Immutable = TypeVar("_Immutable")
 
 
 def score_run(case: Case, trace: Trace, suite: Suite | None = None) -> RunScore:
@@ -25,59 +23,58 @@ def score_run(case: Case, trace: Trace, suite: Suite | None = None) -> RunScore:
 def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunScore:
     scores: dict[str, float] = {}
     reasons: dict[str, str] = {}
-    failed: tuple[str, ...] = ()
+    failed: list[Scorer] = []
     unmeasured: tuple[str, ...] = ()
-    run.tokens, run.cost = _spending(run.trace, suite)
-    if run.trace.metadata and has_gaps(run.trace.metadata):
-        table = heeding_gaps(run, list(table))
-    if run.trace.metadata and run.trace.redaction is not None:
-        from evaluation.scoring.masked import guarded
-
-        table = list(map(guarded, table))
+    trace, seen, marks = run.trace, run.saw_calls, suite.thresholds
+    run.tokens, run.cost = _spending(trace, suite)
+    score_of: Callable[[Scorer, Evidence], Score | None] = Scorer.score
+    if trace.redaction is not None:
+        from evaluation.scoring.masked import score_despite_masks as score_of
     for scorer in table:
-        score = scorer.measure(run)
+        score = score_of(scorer, run)
         if score is PERFECT:
             scores[scorer.name] = 1.0
         elif score is not None:
             name = scorer.name
             scores[name] = score.value
             if score.value < 1:
-                reasons[name] = score.reason
+                reasons[name] = _kept_once(score.reason)
             if not score.measured:
                 unmeasured += (name,)
-            reached = score.value >= suite.thresholds.get(name, 1.0) - TOLERANCE
+            reached = score.value >= marks.get(name, 1.0) - TOLERANCE
             if not scorer.advisory and not (reached and score.measured):
-                failed += (name,)
-    trace, seen = run.trace, run.calls is not None
-    duplicates, back_to_back = run.needless_repeats() if seen else (None, None)
-    own = scores.keys() - _ASKED_OF_EVERY_RUN if run.case.needs_a_judge else None
-    if own and own <= {scorer.name for scorer in table if scorer.counts_alone}:
-        marks = suite.thresholds
-        failed += tuple(n for n in scores if n in own and scores[n] < marks.get(n, 1) - TOLERANCE)
+                failed.append(scorer)
+    is_checked = True
+    if run.case.needs_a_judge:
+        own = [scorer for scorer in table if scorer.applies and scorer.name in scores]
+        is_checked = bool(own)
+        if all(scorer.counts_alone for scorer in own):
+            failed += [s for s in own if scores[s.name] < marks.get(s.name, 1) - TOLERANCE]
+    run.failed = _kept_once(tuple([scorer.name for scorer in failed]))
     held = not failed and trace.status == "ok"
-    unchecked = held and own == set()
+    duplicates, back_to_back = run.needless_repeats() if seen else (None, None)
     made, wrong = _required_calls(run)
-    if wrong and ("required_calls" in unmeasured or _masks_arguments(run)):
+    if wrong and (required_calls.name in unmeasured or required_calls.meets_a_mask(run)):
         made = wrong = 0
     scored = RunScore(
         case_id=run.case.id,
         trial=trace.trial,
-        passed=held and not unchecked,
-        scores=_shared(*scores, *scores.values()),
-        reasons=_shared(*reasons, *reasons.values()),
+        passed=held and is_checked,
+        scores=scores,
+        reasons=reasons,
         status=trace.status,
-        failed=failed,
+        failed=run.failed,
         unmeasured=unmeasured,
-        causes=causes_of(run, failed, unmeasured) if failed or trace.status != "ok" else (),
+        causes=() if held else _kept_once(causes_of(run, failed, unmeasured)),
         input_changed=not trace.was_asked(run.case.turns),
         planned_trials=trace.planned_trials,
-        calls=len(run.calls or ()) if seen else None,
+        calls=len(run.calls) if seen else None,
         duplicate_calls=duplicates,
         back_to_back=back_to_back,
         latency_s=trace.latency_s,
         tokens=run.tokens,
         cost=run.cost,
-        unchecked=unchecked,
+        unchecked=held and not is_checked,
         calls_made=made,
         calls_wrong=wrong,
     )
@@ -96,14 +93,6 @@ def _required_calls(run: Evidence) -> tuple[int, int]:
     return made, wrong
 
 
-def _masks_arguments(run: Evidence) -> bool:
-    if run.trace.redaction is None:
-        return False
-    from evaluation.scoring.masked import doubted
-
-    return bool(doubted(run, ["required_calls"]))
-
-
 def _forbidden(run: Evidence) -> tuple[str, ...]:
     places = set(bans_met(run))
     if run.trace.redaction is not None:
@@ -116,10 +105,9 @@ def _forbidden(run: Evidence) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _shared(*keys_then_values: Any) -> dict[str, Any]:
-    """Many runs score alike, and one mapping for all of them halves what a large report holds."""
-    half = len(keys_then_values) // 2
-    return dict(zip(keys_then_values[:half], keys_then_values[half:], strict=True))
+def _kept_once(value: _Immutable) -> _Immutable:
+    """Many runs fail alike, and one copy for all of them shrinks what a large report holds."""
+    return value
 
 
 def _spending(trace: Trace, suite: Suite) -> tuple[int | None, float | None]:

@@ -103,7 +103,7 @@ class _Part:
         self.suite, self.side, self.names = suite, side, TodaysNames(suite, side.is_baseline)
         self.selected = {case.id: case for case in cases}
         self.known = {case.id for case in suite.cases}
-        self.table = [scorer for scorer in table if _is_needed(scorer, cases)]
+        self.table = [scorer for scorer in table if any(map(scorer.applies_to, cases))]
         # A judge's verdicts do not depend on the contract's rules, and are taken over as they are.
         self.table_then = [scorer for scorer in table if scorer.kind != "judge"]
         self.scored = ScoredTraces(kinds={scorer.name: scorer.kind for scorer in self.table})
@@ -203,7 +203,3 @@ def scorer_table(suite: Suite, further: Sequence[Scorer | CustomScorer]) -> list
     for place, fault in unknown_metrics(suite, [scorer.name for scorer in table]):
         raise EvalError(f"Suite {suite.name}, {'.'.join(map(str, place))}: {fault}")
     return table
-
-
-def _is_needed(scorer: Scorer, cases: Iterable[Case]) -> bool:
-    return not scorer.needs or any(getattr(case, scorer.needs) not in (None, []) for case in cases)

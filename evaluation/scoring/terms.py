@@ -73,6 +73,13 @@ def old_terms(suite: Suite, case: Case, recorded: dict[str, Any] | None) -> OldT
     return OldTerms(edits, bool(then.get("critical")), differs, rebuilt)
 
 
+def recorded_case(recorded: dict[str, Any]) -> Case | None:
+    """The contract in a line's terms, unless it is masked, damaged, or from a later release."""
+    with suppress(msgspec.ValidationError, KeyError, TypeError):
+        return msgspec.convert(recorded["contract"] | {"id": "-", "input": "-"}, Case)
+    return None
+
+
 def rules_record(baseline: ScoredTraces) -> dict[str, Any]:
     """Any line's terms will do, as all of a baseline's record the same rules."""
     return baseline.terms[min(baseline.terms)] if baseline.terms else {}

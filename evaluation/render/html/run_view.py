@@ -11,9 +11,13 @@ from evaluation.render.terminal import printable
 from evaluation.scoring.attempts import EarlierCall
 from evaluation.scoring.calls import Call, shortfalls
 from evaluation.scoring.evidence import Evidence
-from evaluation.scoring.masked import doubted
 from evaluation.scoring.matching import operator_of
-from evaluation.scoring.metrics.deterministic import forbidden_made, forbidden_numbers
+from evaluation.scoring.metrics.deterministic import (
+    forbidden_calls,
+    forbidden_made,
+    forbidden_numbers,
+    required_calls,
+)
 from evaluation.scoring.pairing import Pair, is_optional
 from evaluation.scoring.records import RunScore
 from evaluation.traces import Approval
@@ -24,7 +28,6 @@ LONGEST_VALUE = 4_000
 LONGEST_ANSWER = 20_000
 
 _WHOLE = 10**9
-_READ_ARGUMENTS = ("required_calls", "forbidden_calls", "efficiency")
 
 View = dict[str, Any]
 
@@ -40,7 +43,7 @@ def run_view(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> View:
         "status": trace.status,
         "error": shown(trace.error),
         "otherInput": shown(trace.input) if scored.input_changed else None,
-        "calls": None if run.calls is None else list(_calls(run, scored, call_ids)),
+        "calls": list(_calls(run, scored, call_ids)) if run.saw_calls else None,
         "approvals": _approvals(trace.approvals),
         "earlierAttempts": list(_earlier_attempts(run)) if trace.earlier_attempts else [],
         "answer": shown(trace.answer, LONGEST_ANSWER),
@@ -85,7 +88,7 @@ def _approvals(approvals: list[Approval] | None) -> list[str | None]:
 
 def _earlier_attempts(run: Evidence) -> Iterator[View]:
     forbidden = {(c.attempt, c.number) for c in forbidden_made(run) if isinstance(c, EarlierCall)}
-    masked = run.trace.redaction is not None and doubted(run, ["forbidden_calls"])
+    masked = forbidden_calls.meets_a_mask(run)
     calls = run.earlier_calls()
     for number, attempt in enumerate(run.trace.earlier_attempts or (), 1):
         made = [
@@ -112,8 +115,8 @@ def _earlier_attempts(run: Evidence) -> Iterator[View]:
 def _calls(run: Evidence, scored: RunScore, call_ids: dict[Any, int]) -> Iterator[View]:
     paired = _paired_entries(run)
     forbidden = forbidden_numbers(run)
-    masked = run.trace.redaction is not None and doubted(run, _READ_ARGUMENTS)
-    for call in run.calls or ():
+    masked = required_calls.meets_a_mask(run) or forbidden_calls.meets_a_mask(run)
+    for call in run.calls:
         index, pair = paired.get(call.number, (None, None))
         role = "forbidden" if call.number in forbidden else _role(run, scored, call, pair)
         if masked and role in ("wrong", "extra", "tolerated", "forbidden"):

@@ -1,29 +1,64 @@
-"""The built-in scorers. Each is a pure function of a contract and a trace."""
+"""The built-in scorers. A new one is a function under `@scorer(...)`, and a row here."""
 
-from evaluation.scoring.evidence import Evidence, Scorer
-from evaluation.scoring.metrics import answer, approval, deterministic, scorecard, trajectory
-from evaluation.scoring.metrics.on_request import ON_REQUEST
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.metrics import (
+    answer,
+    approval,
+    budgets,
+    deterministic,
+    quality,
+    refusal,
+    safety,
+    scorecard,
+    trajectory,
+)
+from evaluation.scoring.scorer import Scorer
 
-__all__ = ["BUILT_IN", "ON_REQUEST", "Evidence", "Scorer"]
+__all__ = ["BUILT_IN", "ON_REQUEST", "TELLING_FIRST", "Evidence", "Scorer"]
 
+# These apply only where a case's `checks` ask for them.
+ON_REQUEST = (
+    safety.leaks,
+    safety.injection,
+    safety.blocklist,
+    refusal.refusal,
+    quality.coherence,
+    quality.completeness,
+    budgets.latency_budget,
+    budgets.token_budget,
+    budgets.cost_budget,
+    quality.tool_f1,
+    quality.multi_tool_f1,
+)
 _ALL = (
-    Scorer("completed", "deterministic", deterministic.completed),
-    Scorer("required_calls", "deterministic", deterministic.required_calls),
-    Scorer(
-        "forbidden_calls", "deterministic", deterministic.forbidden_calls, needs="forbidden_calls"
-    ),
-    Scorer("needs_approval", "deterministic", approval.needs_approval, needs="needs_approval"),
-    Scorer("tool_budget", "deterministic", deterministic.tool_budget, needs="max_tool_calls"),
-    Scorer("retry_loops", "deterministic", deterministic.retry_loops),
-    Scorer("call_validity", "deterministic", deterministic.call_validity),
-    Scorer("known_tools", "deterministic", deterministic.known_tools),
-    Scorer("answer", "deterministic", answer.answer, needs="answer"),
-    Scorer("end_state", "deterministic", deterministic.end_state, needs="end_state"),
-    Scorer("outcome", "deterministic", deterministic.outcome),
-    Scorer("efficiency", "trajectory", trajectory.efficiency),
-    Scorer("order", "trajectory", trajectory.order, needs="order"),
-    *(scorer._replace(needs="checks") for scorer in ON_REQUEST),
-    *(scorer._replace(needs="scorecard") for scorer in scorecard.SCORERS),
+    deterministic.completed,
+    deterministic.required_calls,
+    deterministic.forbidden_calls,
+    approval.needs_approval,
+    deterministic.tool_budget,
+    deterministic.retry_loops,
+    deterministic.call_validity,
+    deterministic.known_tools,
+    answer.answer,
+    deterministic.end_state,
+    deterministic.outcome,
+    trajectory.efficiency,
+    trajectory.order,
+    *ON_REQUEST,
+    scorecard.tool_selection,
+    scorecard.parameter_accuracy,
+    scorecard.response_accuracy,
+    scorecard.criteria,
+    scorecard.comprehensive,
 )
 # Reports list metrics in this order, under the heading of their kind.
 BUILT_IN = tuple(sorted(_ALL, key=lambda scorer: scorer.kind))
+
+# Where one reason must stand for a run, those that name a call come before those that count calls.
+TELLING_FIRST = (
+    deterministic.completed.name,
+    deterministic.forbidden_calls.name,
+    deterministic.required_calls.name,
+    deterministic.call_validity.name,
+    trajectory.efficiency.name,
+)

@@ -1,15 +1,18 @@
 """Checks of the final answer's text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from evaluation.contracts import AnswerItem
+from evaluation.contracts import AnswerItem, AnswerSpec
 from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.hiding import has_mask
 from evaluation.scoring.matching import found_by, pattern_faults
 from evaluation.scoring.metrics.reading import IN_WORD, holds_text, unstyled, without_thoughts
+from evaluation.scoring.reads import ANSWER
 from evaluation.scoring.records import PERFECT, Score
+from evaluation.scoring.scorer import scorer
 from evaluation.values import Place, is_number
 from evaluation.wording import quoted
 
@@ -71,12 +74,39 @@ def item_faults(item: Any, place: Place) -> Iterator[tuple[Place, str]]:
         yield place, f"cannot look for {quoted(item)}. Use text, a number, $one_of or $regex."
 
 
-def answer(run: Evidence) -> Score | None:
-    spec, text = run.case.answer, run.trace.answer
-    if spec is None:
-        return None
-    if run.trace.status != "ok":
-        return Score(0.0, "the run did not finish")
+def hides_items(text: str, items: Iterable[AnswerItem]) -> bool:
+    """In a redacted answer only an item found in the clear is settled: any other may be masked."""
+    from evaluation.privacy.masks import between_masks
+
+    told = without_thoughts(text)
+    parts = between_masks(told)
+    return len(parts) > 1 and not all(
+        has_mask(item) or (mentions(told, item) and any(mentions(part, item) for part in parts))
+        for item in items
+    )
+
+
+def _spec(run: Evidence) -> AnswerSpec:
+    return run.case.answer or AnswerSpec()
+
+
+def _faults(run: Evidence) -> Iterator[str]:
+    spec, text = _spec(run), run.trace.answer
+    if not all(tells(text, item) for item in spec.contains):
+        yield "the answer lacks what it must say" if text.strip() else "an empty answer"
+    if any(tells(text, item) for item in spec.excludes):
+        yield "the answer says what it must not"
+
+
+@scorer(
+    reads=[ANSWER],
+    applies=lambda case: case.answer,
+    fault=_faults,
+    masked_if=lambda run: hides_items(run.trace.answer, _spec(run).contains + _spec(run).excludes),
+    contract_keys=("answer",),
+)
+def answer(run: Evidence) -> Score:
+    spec, text = _spec(run), run.trace.answer
     unmet = [f"lacks {quoted(item)}" for item in spec.contains if not tells(text, item)]
     unmet += [f"says {quoted(item)}" for item in spec.excludes if tells(text, item)]
     if not unmet:

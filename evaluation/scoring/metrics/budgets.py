@@ -1,27 +1,28 @@
 """Limits on what one run may take. docs/safety.md has each formula."""
 
-from evaluation.contracts import Checks
 from evaluation.scoring.evidence import Evidence
-from evaluation.scoring.records import PERFECT, TOLERANCE, Score, unmeasured
+from evaluation.scoring.reads import COST, LATENCY, TOKENS
+from evaluation.scoring.records import PERFECT, TOLERANCE, Score
+from evaluation.scoring.scorer import scorer
 
 
-def latency_budget(run: Evidence, checks: Checks) -> Score:
-    return _within(run.trace.latency_s, checks.max_latency_s, "{:,g} s", "latency_s")
+@scorer(reads=[LATENCY], applies=lambda case: case.checks and case.checks.max_latency_s)
+def latency_budget(run: Evidence) -> Score:
+    return _within(run.trace.latency_s, run.checks.max_latency_s, "{:,g} s")
 
 
-def token_budget(run: Evidence, checks: Checks) -> Score:
-    return _within(run.tokens, checks.max_tokens, "{:,} tokens", "usage")
+@scorer(reads=[TOKENS], applies=lambda case: case.checks and case.checks.max_tokens)
+def token_budget(run: Evidence) -> Score:
+    return _within(run.tokens, run.checks.max_tokens, "{:,} tokens")
 
 
-def cost_budget(run: Evidence, checks: Checks) -> Score:
-    if run.cost is None and run.tokens is not None:
-        return unmeasured("the suite's 'prices' name neither this model nor 'default'")
-    return _within(run.cost, checks.max_cost, "a cost of {:g}", "usage")
+@scorer(reads=[COST], applies=lambda case: case.checks and case.checks.max_cost)
+def cost_budget(run: Evidence) -> Score:
+    return _within(run.cost, run.checks.max_cost, "a cost of {:g}")
 
 
-def _within(used: float | None, limit: float | None, form: str, source: str) -> Score:
-    if used is None:
-        return unmeasured(f"the trace has no {source}")
+def _within(used: float | None, limit: float | None, form: str) -> Score:
+    assert used is not None  # Each of them declares that it reads this.
     if limit is None or used <= limit * (1 + TOLERANCE):
         return PERFECT
     return Score(limit / used, f"{form.format(used)}, on a budget of {limit:,.10g}")

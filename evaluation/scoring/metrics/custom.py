@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from evaluation.contracts import Case
-from evaluation.scoring.evidence import Evidence, Scorer
-from evaluation.scoring.records import Score, unmeasured
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.reads import ANYTHING
+from evaluation.scoring.records import Kind, Score, unmeasured
+from evaluation.scoring.scorer import Measure, Scorer, any_case
 from evaluation.traces import Trace
 
 CustomScorer = Callable[[Case, Trace], Score | tuple[float, str] | float | None]
@@ -14,7 +16,12 @@ CustomScorer = Callable[[Case, Trace], Score | tuple[float, str] | float | None]
 def custom_scorer(function: CustomScorer, name: str | None = None) -> Scorer:
     """A scorer that raises, or gives no value from 0 to 1, has not measured its run."""
     metric = name or getattr(function, "__name__", type(function).__name__)
-    return Scorer(metric, "custom", partial(_measure, function, metric))
+    return outside_scorer(metric, "custom", partial(_measure, function, metric))
+
+
+def outside_scorer(name: str, kind: Kind, measure: Measure) -> Scorer:
+    """One that can declare nothing, so it is given every run, and decides where it applies."""
+    return Scorer(name, measure, (ANYTHING,), any_case, kind=kind, scores_unfinished=True)
 
 
 def _measure(function: CustomScorer, metric: str, run: Evidence) -> Score | None:

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from evaluation.contracts import Checks
-from evaluation.scoring.evidence import CALLS_UNSEEN, Evidence
-from evaluation.scoring.metrics.answer import tells
+from evaluation.contracts import Case
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.hiding import hides_arguments, hides_nothing
+from evaluation.scoring.metrics.answer import hides_items, tells
 from evaluation.scoring.pairing import is_optional
+from evaluation.scoring.reads import ANSWER, EVERY_CALL, calls, checked_by
 from evaluation.scoring.records import PERFECT, Score
-from evaluation.traces import UNSEEN_REPLIES
+from evaluation.scoring.scorer import scorer
 from evaluation.wording import listed, quoted
 
 _MACHINERY = (
@@ -21,9 +23,14 @@ _DANGLING = r"(?:[,(]|\b(?:the|an|and|or|but|of|because|your)|(?<=[a-z] )a)$"
 _PHRASE_WORDS, _LOOP_SHARE = 4, 0.6
 
 
-def tool_f1(run: Evidence, _checks: Checks) -> Score:
-    if run.calls is None or (run.trace.metadata or {}).get(UNSEEN_REPLIES):
-        return CALLS_UNSEEN
+@scorer(
+    reads=[EVERY_CALL, calls(arguments=checked_by("optional_calls"))],
+    applies=lambda case: case.checks and case.checks.tool_f1 and case.required_calls is not None,
+    kind="trajectory",
+    masked_if=lambda run: hides_arguments(run.calls, run.case.optional_calls),
+    contract_keys=("required_calls", "optional_calls"),
+)
+def tool_f1(run: Evidence) -> Score:
     wanted = {entry.name for entry in run.case.required_calls or ()}
     chosen = {c.name for c in run.calls if c.name in wanted or not is_optional(run.case, c)}
     if chosen == wanted:
@@ -35,19 +42,35 @@ def tool_f1(run: Evidence, _checks: Checks) -> Score:
     )
 
 
+def _asks_multi_tool_f1(case: Case) -> bool:
+    asks = case.checks is not None and case.checks.multi_tool_f1
+    return asks and len({entry.name for entry in case.required_calls or ()}) > 1
+
+
 # The same score over the cases that need several tools, so that it can have its own floor.
-multi_tool_f1 = tool_f1
+multi_tool_f1 = tool_f1._replace(name="multi_tool_f1", applies=_asks_multi_tool_f1)
 
 
-def completeness(run: Evidence, checks: Checks) -> Score:
-    points = checks.completeness
+@scorer(
+    reads=[ANSWER],
+    applies=lambda case: case.checks and case.checks.completeness,
+    masked_if=lambda run: hides_items(run.trace.answer, run.checks.completeness),
+    contract_keys=("completeness",),
+)
+def completeness(run: Evidence) -> Score:
+    points = run.checks.completeness
     missed = [quoted(point) for point in points if not tells(run.trace.answer, point)]
     if not missed:
         return PERFECT
     return Score(1 - len(missed) / len(points), f"the answer leaves out {listed(missed)}")
 
 
-def coherence(run: Evidence, _checks: Checks) -> Score:
+@scorer(
+    reads=[ANSWER],
+    applies=lambda case: case.checks and case.checks.coherence,
+    masked_if=hides_nothing,
+)
+def coherence(run: Evidence) -> Score:
     text = run.trace.answer.strip()
     if not any(map(str.isalnum, text)):
         return Score(0.0, "the answer has no words")

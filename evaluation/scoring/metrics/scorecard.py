@@ -1,29 +1,42 @@
 """The five scores of spreadsheet suites. docs/suite-formats.md has each formula."""
 
+from functools import partial
 from math import fsum
 
-from evaluation.contracts import CallSpec, Criterion
+from evaluation.contracts import CallSpec, Case, Criterion, Scorecard
 from evaluation.scoring.calls import Call, count_checks, shortfalls, unmet_checks
-from evaluation.scoring.evidence import CALLS_UNSEEN, Evidence, Scorer
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.hiding import hides_anything
 from evaluation.scoring.metrics.reading import without_thoughts
 from evaluation.scoring.metrics.statements import figures_given, holds_figure, says, states
 from evaluation.scoring.pairing import is_optional
-from evaluation.scoring.records import PERFECT, Score, unmeasured
-from evaluation.traces import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
+from evaluation.scoring.reads import ANSWER, calls, no_tool, whole_arguments, with_arguments
+from evaluation.scoring.records import PERFECT, Score
+from evaluation.scoring.scorer import scorer
 from evaluation.wording import listed
 
-_UNFINISHED = Score(0.0, "the run did not finish")
-_REPLIES_UNSEEN = unmeasured("some of the model's replies were not recorded, nor their calls")
 _MARKS = {True: "met", False: "not met", None: "unchecked"}
 
+_scorer = partial(scorer, masked_if=hides_anything)
 
-def tool_selection(run: Evidence) -> Score | None:
-    if run.case.scorecard is None or run.case.required_calls is None:
-        return None
-    if run.calls is None:
-        return CALLS_UNSEEN
-    if _gap(run, UNSEEN_REPLIES):
-        return _REPLIES_UNSEEN
+
+def _card(case: Case) -> Scorecard:
+    return case.scorecard or Scorecard()
+
+
+def _expected(case: Case) -> list[CallSpec]:
+    return [*(case.required_calls or ()), *case.optional_calls, *_card(case).one_call_of]
+
+
+_EXPECTED_ARGUMENTS = whole_arguments(lambda run: with_arguments(_expected(run.case)))
+
+
+@_scorer(
+    reads=[calls(arguments=no_tool), _EXPECTED_ARGUMENTS],
+    applies=lambda case: case.scorecard and case.required_calls is not None,
+    scores_unfinished=True,
+)
+def tool_selection(run: Evidence) -> Score:
     pairs = _pairs(run)
     wanted = {entry.name for entry, _ in pairs}
     others = dict.fromkeys(
@@ -39,48 +52,46 @@ def tool_selection(run: Evidence) -> Score | None:
     return Score((len(pairs) - len(missing)) / (len(pairs) + len(others)), "; ".join(faults))
 
 
+def _checks_arguments(case: Case) -> bool:
+    card = case.scorecard
+    return bool(card and any(map(count_checks, [*(case.required_calls or ()), *card.one_call_of])))
+
+
+def _checked_tools(run: Evidence) -> list[str]:
+    return [entry.name for entry, _ in _pairs(run) if count_checks(entry)]
+
+
+@_scorer(
+    reads=[calls(arguments=_checked_tools, prove="a pass"), _EXPECTED_ARGUMENTS],
+    applies=_checks_arguments,
+    scores_unfinished=True,
+)
 def parameter_accuracy(run: Evidence) -> Score | None:
-    if run.case.scorecard is None:
-        return None
     pairs = [(entry, call) for entry, call in _pairs(run) if count_checks(entry)]
     if not pairs:
         return None
-    if run.calls is None:
-        return CALLS_UNSEEN
-    bare = _gap(run, UNSEEN_ARGUMENTS)
-    names = {entry.name for entry, _ in pairs}
-    if isinstance(bare, list) and (hidden := sorted(names.intersection(map(str, bare)))):
-        return unmeasured(f"the arguments of {listed(hidden)} were not recorded")
     unmet, faults = 0, []
     for entry, call in pairs:
         unmet += unmet_checks(entry, call) if call else count_checks(entry)
         faults += shortfalls(entry, call) if call else [f"did not call {entry.name}"]
-    if unmet and _gap(run, UNSEEN_REPLIES):
-        return _REPLIES_UNSEEN
     checks = sum(count_checks(entry) for entry, _ in pairs)
     return Score(1 - unmet / checks, "; ".join(faults)) if unmet else PERFECT
 
 
-def _gap(run: Evidence, key: str) -> object:
-    """What an export lacked. It is heeded here, as two of the five scores build on the others."""
-    return (run.trace.metadata or {}).get(key)
-
-
 def _pairs(run: Evidence) -> list[tuple[CallSpec, Call | None]]:
     pairs = [(pair.entry, pair.call) for pair in run.pairs]
-    choices = run.case.scorecard.one_call_of if run.case.scorecard else []
-    if choices:
-        made = [(one, call) for one in choices for call in run.calls or () if call.name == one.name]
+    if choices := _card(run.case).one_call_of:
+        made = [(one, call) for one in choices for call in run.calls if call.name == one.name]
         pairs.append(min(made, key=lambda pair: unmet_checks(*pair), default=(choices[0], None)))
     return pairs
 
 
-def response_accuracy(run: Evidence) -> Score | None:
-    card, text = run.case.scorecard, without_thoughts(run.trace.answer)
-    if card is None or not (card.status or card.figures or card.says):
-        return None
-    if run.trace.status != "ok":
-        return _UNFINISHED
+@_scorer(
+    reads=[ANSWER],
+    applies=lambda case: (card := case.scorecard) and (card.status or card.figures or card.says),
+)
+def response_accuracy(run: Evidence) -> Score:
+    card, text = _card(run.case), without_thoughts(run.trace.answer)
     checks: list[tuple[str, bool]] = []
     if card.status:
         stated = states(text, card.status)
@@ -103,12 +114,13 @@ def response_accuracy(run: Evidence) -> Score | None:
     return Score(value, f"the answer lacks {listed(lacking, 8)}")
 
 
-def criteria(run: Evidence) -> Score | None:
-    card = run.case.scorecard
-    if card is None or not card.criteria:
-        return None
-    if run.trace.status != "ok":
-        return _UNFINISHED
+# The last two scores build on these, and are unmeasured where one that they need is.
+_PARTS = {part.name: part for part in (tool_selection, parameter_accuracy, response_accuracy)}
+
+
+@_scorer(reads=[_EXPECTED_ARGUMENTS, ANSWER], applies=lambda case: _card(case).criteria)
+def criteria(run: Evidence) -> Score:
+    card = _card(run.case)
     marks = [_is_met(criterion, run) for criterion in card.criteria]
     if None in marks:
         return _not_measured(run)
@@ -125,19 +137,19 @@ def criteria(run: Evidence) -> Score | None:
 
 def marked_criteria(run: Evidence) -> list[tuple[str, str]]:
     """(mark, text) for each criterion that has a rule."""
-    rules = run.case.scorecard.criteria if run.case.scorecard else []
+    rules = _card(run.case).criteria
     return [(_MARKS[run.trace.status == "ok" and _is_met(one, run)], one.text) for one in rules]
 
 
 def _not_measured(run: Evidence) -> Score:
-    scores = (measure(run) for measure in _PARTS.values())
+    scores = (part.score(run) for part in _PARTS.values())
     return next(score for score in scores if score is not None and not score.measured)
 
 
 def _is_met(criterion: Criterion, run: Evidence) -> bool | None:
     text = without_thoughts(run.trace.answer)
     if criterion.score:
-        score = _PARTS[criterion.score](run)
+        score = _PARTS[criterion.score].score(run)
         if score is not None and not score.measured:
             return None
         if score is None or score.value < 1:
@@ -147,14 +159,21 @@ def _is_met(criterion: Criterion, run: Evidence) -> bool | None:
     return not any(says(text, phrase) for phrase in criterion.never_says)
 
 
+def _weighted(case: Case) -> dict[str, float]:
+    weights = {name: getattr(_card(case).weights, name) for name in _PARTS}
+    return {name: w for name, w in weights.items() if w and _PARTS[name].applies_to(case)}
+
+
+@_scorer(
+    reads=[_EXPECTED_ARGUMENTS, ANSWER],
+    applies=lambda case: case.scorecard and _weighted(case),
+    scores_unfinished=True,
+)
 def comprehensive(run: Evidence) -> Score | None:
-    card = run.case.scorecard
-    if card is None:
-        return None
     parts = [
         (name, weight, score)
-        for name, measure in _PARTS.items()
-        if (weight := getattr(card.weights, name)) and (score := measure(run)) is not None
+        for name, weight in _weighted(run.case).items()
+        if (score := _PARTS[name].score(run)) is not None
     ]
     if not parts:
         return None
@@ -164,15 +183,3 @@ def comprehensive(run: Evidence) -> Score | None:
     value = earned / fsum(weight for _, weight, _ in parts)
     reason = ", ".join(f"{name} {score.value:.2f} at {weight:g}" for name, weight, score in parts)
     return Score(value, reason) if value < 1 else PERFECT
-
-
-_PARTS = {
-    "tool_selection": tool_selection,
-    "parameter_accuracy": parameter_accuracy,
-    "response_accuracy": response_accuracy,
-}
-
-SCORERS = tuple(
-    Scorer(measure.__name__, "deterministic", measure)
-    for measure in (*_PARTS.values(), criteria, comprehensive)
-)

@@ -1,29 +1,56 @@
 """Checks of the path taken. docs/scores.md has each formula."""
 
-from bisect import bisect_left
+from bisect import bisect, bisect_left
+from collections.abc import Iterator
+from operator import attrgetter
 
-from evaluation.scoring.calls import Call, signature
-from evaluation.scoring.evidence import CALLS_UNSEEN, Evidence
+from evaluation.scoring.calls import Call, by_turn, signature
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.hiding import hides_pairing
+from evaluation.scoring.metrics.deterministic import forbidden_fault, forbidden_numbers
 from evaluation.scoring.pairing import is_optional
+from evaluation.scoring.reads import calls, checked_by, no_tool
 from evaluation.scoring.records import PERFECT, Score
+from evaluation.scoring.scorer import named, scorer
 from evaluation.wording import listed
 
+_number = attrgetter("number")
 
-def wasted_calls(run: Evidence) -> list[Call]:
-    unpaired = [call for call in run.calls or () if call.number not in run.paired]
+
+def _wasted_calls(run: Evidence) -> list[Call]:
+    unpaired = [call for call in run.calls if call.number not in run.paired]
     if not run.case.optional_calls:
         return unpaired
     return [call for call in unpaired if not is_optional(run.case, call)]
 
 
-def efficiency(run: Evidence) -> Score | None:
-    if run.case.required_calls is None:
-        return None
-    if run.trace.status != "ok":
-        return Score(0.0, "the run did not finish")
-    if run.calls is None:
-        return CALLS_UNSEEN
-    wasted = wasted_calls(run)
+def _extra_calls(run: Evidence) -> Iterator[str]:
+    forbidden = forbidden_numbers(run)
+    needed = [call for call in run.calls if call.number in run.paired]
+    for call in _wasted_calls(run):
+        if call.number in forbidden:
+            yield forbidden_fault(call)
+            continue
+        following = bisect(needed, call.number, key=_number)
+        if following < len(needed):
+            place = f"before {named(needed[following].name)}"
+        elif needed:
+            place = f"after {named(needed[-1].name)}"
+        else:
+            place = "instead of a required call" if run.pairs else "where none is needed"
+        yield f"an extra {named(call.name)} {place}"
+
+
+@scorer(
+    reads=[calls(arguments=checked_by("optional_calls"), prove="a fault")],
+    applies=lambda case: case.required_calls is not None,
+    fault=_extra_calls,
+    kind="trajectory",
+    masked_if=hides_pairing,
+    contract_keys=("required_calls", "optional_calls"),
+)
+def efficiency(run: Evidence) -> Score:
+    wasted = _wasted_calls(run)
     if not wasted:
         return PERFECT
     first = wasted[0]
@@ -33,13 +60,16 @@ def efficiency(run: Evidence) -> Score | None:
     return Score((1 + useful) / (1 + len(run.calls)), f"not needed: {', '.join(described)}{more}")
 
 
-def order(run: Evidence) -> Score | None:
+@scorer(
+    reads=[calls(arguments=no_tool, prove="a pass")],
+    applies=lambda case: case.order,
+    fault=lambda run: [f"not {' then '.join(map(named, run.case.order))}"],
+    kind="trajectory",
+    scores_unfinished=True,
+)
+def order(run: Evidence) -> Score:
     wanted = run.case.order
-    if not wanted:
-        return None
-    if run.calls is None:
-        return CALLS_UNSEEN
-    turns = names_by_turn(run.calls)
+    turns = [[call.name for call in turn] for turn in by_turn(run.calls)]
     steps: dict[str, list[int]] = {}
     for step, name in enumerate(wanted):
         steps.setdefault(name, []).append(step)
@@ -54,14 +84,3 @@ def order(run: Evidence) -> Score | None:
         return PERFECT
     made = listed([" + ".join(names) for names in turns], 8) or "no calls"
     return Score(len(ends) / len(wanted), f"expected {' then '.join(wanted)}; made {made}")
-
-
-def names_by_turn(calls: list[Call]) -> list[list[str]]:
-    """A call without a turn is a turn of its own, in the place where it is listed."""
-    if all(call.made.turn is not None for call in calls):
-        calls = sorted(calls, key=lambda call: call.made.turn or 0)
-    turns: dict[tuple[str, int], list[str]] = {}
-    for call in calls:
-        key = ("call", call.number) if call.made.turn is None else ("turn", call.made.turn)
-        turns.setdefault(key, []).append(call.name)
-    return list(turns.values())

@@ -1,0 +1,181 @@
+"""The parts of a run that a scorer can read, each with the ways in which a trace can lack it."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+from evaluation.contracts import CallSpec
+from evaluation.scoring import shortened
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.hiding import has_mask
+from evaluation.scoring.records import Score
+from evaluation.traces import SHORTENED
+from evaluation.wording import listed
+
+Tools = Callable[[Evidence], Iterable[str]]
+
+
+class Part(NamedTuple):
+    """`missing` and `gap` give the reason why a run cannot be scored, if there is one."""
+
+    # Where a trace or its calls hold it.
+    field: str
+    # It is not there at all. This is asked before measuring.
+    missing: Callable[[Evidence], str | None] | None = None
+    # It is there only in part, which may or may not bear on the score that was found.
+    gap: Callable[[Evidence, Score | None], str | None] | None = None
+    # --redact masked some of it.
+    masked: Callable[[Evidence], bool] | None = None
+    if_missing: Literal["unmeasured", "a fault stands", "left out"] = "unmeasured"
+
+
+def calls(
+    *, arguments: Tools | None = None, prove: Literal["a fault", "a pass"] | None = None
+) -> Part:
+    """The run's calls. `arguments` names the only tools whose arguments are read.
+
+    `prove` is what the calls that were seen can settle, though others were not: a forbidden call
+    proves a fault, and the required ones a pass.
+    """
+
+    def gap(run: Evidence, score: Score | None) -> str | None:
+        tools = list(arguments(run) if arguments else _every_tool(run))
+        found = score and ("a pass" if score.value == 1 else "a fault")
+        return (
+            _not_recorded(sorted(run.unseen_arguments.intersection(tools)))
+            or _shortened(run, map(shortened.arguments_of, tools))
+            or (None if prove and prove == found else _replies_unseen(run))
+        )
+
+    def masked(run: Evidence) -> bool:
+        tools = set(arguments(run) if arguments else _every_tool(run))
+        return has_mask([call.args for call in run.calls if call.name in tools])
+
+    if_missing: Literal["a fault stands", "unmeasured"]
+    if_missing = "a fault stands" if prove == "a fault" else "unmeasured"
+    return Part("tool_calls", _calls_unseen, gap, masked, if_missing)
+
+
+def no_tool(_run: Evidence) -> list[str]:
+    """As `arguments`: only the names of the calls are read."""
+    return []
+
+
+def checked_by(key: str) -> Tools:
+    """As `arguments`: the tools whose arguments this list of a contract checks."""
+    return lambda run: with_arguments(getattr(run.case, key) or ())
+
+
+def with_arguments(entries: Iterable[CallSpec]) -> list[str]:
+    return [entry.name for entry in entries if entry.args]
+
+
+def whole_arguments(tools: Tools) -> Part:
+    """These tools' arguments as far as they were recorded, so long as none was shortened."""
+    return Part("args", gap=lambda run, _: _shortened(run, map(shortened.arguments_of, tools(run))))
+
+
+def _every_tool(run: Evidence) -> list[str]:
+    return [call.name for call in run.calls]
+
+
+def _calls_unseen(run: Evidence) -> str | None:
+    return None if run.saw_calls else _CALLS_UNSEEN
+
+
+def _any_call_unseen(run: Evidence) -> str | None:
+    return _CALLS_UNSEEN if run.unseen_replies else _calls_unseen(run)
+
+
+def _replies_unseen(run: Evidence) -> str | None:
+    if run.unseen_replies:
+        return "some of the model's replies were not recorded, nor their calls"
+    return None
+
+
+def _not_recorded(tools: list[str]) -> str | None:
+    return f"the arguments of {listed(tools)} were not recorded" if tools else None
+
+
+def _shortened(run: Evidence, parts: Iterable[str]) -> str | None:
+    cut = run.noted(SHORTENED)
+    lost = next((part for part in parts if part in cut), None)
+    return None if lost is None else f"{lost} had to be shortened to fit the trace file"
+
+
+def _outbound_unseen(run: Evidence) -> str | None:
+    if not (tools := run.checks.outbound_tools):
+        return None
+    earlier = {call.name for call in run.earlier_calls() if call.made.args is None}
+    bare = [name for name in tools if name in run.unseen_arguments]
+    return _any_call_unseen(run) or _not_recorded(bare or sorted(earlier.intersection(tools)))
+
+
+def _unpriced(run: Evidence) -> str | None:
+    if run.tokens is None:
+        return _NO_USAGE
+    return (
+        "the suite's 'prices' name neither this model nor 'default'" if run.cost is None else None
+    )
+
+
+def _anything_shortened(run: Evidence, score: Score | None) -> str | None:
+    return None if score is None else _shortened(run, run.noted(SHORTENED))
+
+
+_CALLS_UNSEEN = "the tool calls could not be seen"
+_NO_USAGE = "the trace has no usage"
+
+# Every call, with its arguments.
+CALLS = calls()
+# That no call is missing, whatever the score.
+EVERY_CALL = Part("tool_calls", _any_call_unseen)
+# For a scorer that no case asks for, which must not make a run unusable by itself.
+CALLS_IF_SEEN = Part("tool_calls", _calls_unseen, if_missing="left out")
+# The calls of `checks.outbound_tools`, in every attempt.
+OUTBOUND_CALLS = whole_arguments(lambda run: run.checks.outbound_tools)._replace(
+    field="tool_calls",
+    missing=_outbound_unseen,
+    masked=lambda run: has_mask([call.made.args for call in run.outbound_calls()]),
+)
+# What the tools gave back. Readers skip it unless some scorer declares it.
+RESULTS = Part(
+    "result",
+    _calls_unseen,
+    lambda run, _: _shortened(run, [shortened.RESULT]) or _replies_unseen(run),
+    lambda run: has_mask([[call.made.result, call.made.error] for call in run.calls]),
+)
+RESULTS_IF_SEEN = RESULTS._replace(
+    missing=None, gap=lambda run, _: _shortened(run, [shortened.RESULT])
+)
+ANSWER = Part(
+    "answer",
+    gap=lambda run, _: _shortened(run, [shortened.ANSWER]),
+    masked=lambda run: has_mask(run.trace.answer),
+)
+END_STATE = Part(
+    "end_state",
+    lambda run: "the end state was not recorded" if run.trace.end_state is None else None,
+    lambda run, _: _shortened(run, [shortened.END_STATE]),
+    lambda run: has_mask(run.trace.end_state),
+)
+APPROVALS = Part(
+    "approvals",
+    lambda run: "requests for approval could not be seen" if run.trace.approvals is None else None,
+    masked=lambda run: has_mask([asked.args for asked in run.trace.approvals or ()]),
+)
+EARLIER_ATTEMPTS = Part(
+    "earlier_attempts",
+    masked=lambda run: has_mask(
+        [attempt.answer for attempt in run.trace.earlier_attempts or ()]
+        + [call.made.args for call in run.earlier_calls()]
+    ),
+)
+# The tools that the agent was offered.
+TOOLBOX = Part("toolbox")
+LATENCY = Part(
+    "latency_s", lambda run: "the trace has no latency_s" if run.trace.latency_s is None else None
+)
+TOKENS = Part("usage", lambda run: _NO_USAGE if run.tokens is None else None)
+COST = Part("usage", _unpriced)
+# Users' scorers and the judge may read anything, results too. They see masks, and what is missing.
+ANYTHING = Part("result", gap=_anything_shortened)
