@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 from evaluation import build_report, load_suite, read_traces
 from evaluation.files.trace_file import write_traces
-from evaluation.render.html.report_files import html_report
+from evaluation.render.html.report import html_report
 from evaluation.settings.project import load_settings
 
 CASES, TRIALS = 5000, 4

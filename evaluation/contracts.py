@@ -1,5 +1,6 @@
 """Intent: what a suite says should happen. docs/contracts.md explains each field."""
 
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -9,6 +10,10 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0)]
 AnswerItem = Name | int | float | dict[str, Any]
+
+# Where a contract names tools: in lists of calls, or in lists of names.
+CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls", "needs_approval")
+TOOL_LISTS = (*CALL_LISTS, "order", "checks.outbound_tools", "scorecard.one_call_of")
 
 
 class Spec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -158,3 +163,29 @@ def tools_needed(case: Case) -> set[str]:
 def tools_named(case: Case) -> set[str]:
     others = (*case.optional_calls, *case.forbidden_calls)
     return tools_needed(case) | {entry.name for entry in others}
+
+
+def tool_lists(case: Any) -> Iterator[tuple[list[str], list[Any]]]:
+    """The path and the entries of each such list, in a case as plain data."""
+    for path in (key.split(".") for key in TOOL_LISTS):
+        found = case
+        for key in path:
+            found = found.get(key) if isinstance(found, dict) else None
+        if isinstance(found, list):
+            yield path, found
+
+
+def with_tools(case: dict[str, Any], edit: Callable[[Any], list[Any]]) -> dict[str, Any]:
+    """A copy in which each entry of those lists has given way to what `edit` makes of it."""
+    case = dict(case)
+    for (key, *inner), entries in tool_lists(case):
+        edited = [one for entry in entries for one in edit(entry)]
+        case[key] = case[key] | {inner[0]: edited} if inner else edited
+    return case
+
+
+def as_typed(value: Any) -> Any:
+    """As a suite file has a list of calls, where a bare name stands for any arguments."""
+    if not isinstance(value, list):
+        return value
+    return [v["name"] if isinstance(v, dict) and v.keys() == {"name"} else v for v in value]

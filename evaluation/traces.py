@@ -1,6 +1,6 @@
 """Observation: what one run of one case did. docs/formats.md explains each field."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeGuard
 
 from msgspec import Meta, Struct, json
 
@@ -13,6 +13,9 @@ UNSEEN_REPLIES = "unseen_replies"  # Some replies were not recorded, nor their c
 SHORTENED = "shortened_parts"  # The parts that were too large to keep whole.
 KEY_IN_ANSWER = "key_in_answer"  # Capture hid one of its own keys in the answer,
 KEY_IN_CALLS = "key_in_calls"  # or in calls to these tools.
+# What `SHORTENED` calls those parts.
+THE_ANSWER, THE_END_STATE, A_RESULT = "the answer", "the end state", "a tool's result"
+ARGUMENTS_OF = "the arguments of {}"
 
 Status = Literal["ok", "agent_error", "infra_error"]
 _Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -93,6 +96,10 @@ class Trace(Struct, kw_only=True):
             return True
         record = self.redaction
         return isinstance(record, dict) and record.get("input_check") == input_check(turns)
+
+
+def is_token_count(reported: Any) -> TypeGuard[int]:
+    return type(reported) is int and 0 <= reported < 2**40
 
 
 def input_check(asked: str | list[str]) -> str:

@@ -55,6 +55,11 @@ def json_or(text: str | bytes, default: Any) -> Any:
         return default
 
 
+def json_object(text: str | bytes) -> dict[str, Any]:
+    """Empty unless the text is a JSON object."""
+    return found if isinstance(found := json_or(text, None), dict) else {}
+
+
 def each_key_once(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     found = {}
     for key, item in pairs:

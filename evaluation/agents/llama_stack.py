@@ -4,17 +4,16 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from evaluation.agents.model_with_tools import shared_config, token_count
-from evaluation.agents.protocol import Agent, Observation, Request, Session
+from evaluation.agents.model_with_tools import ModelAgent
+from evaluation.agents.protocol import Observation, Request, Session
 from evaluation.agents.source import Source
 from evaluation.clients.access import access_to, server_access
+from evaluation.clients.connection import Client
 from evaluation.clients.http import Secrets, error_detail
-from evaluation.clients.json_api import JsonApi
 from evaluation.clients.mcp_tools import offered_tools
 from evaluation.errors import AgentError, EvalError, InfraError, suggest
 from evaluation.settings.agents import McpServer
 from evaluation.transcripts.messages import text_of, tool_call
-from evaluation.values import plain
 from evaluation.wording import listed, quoted
 
 DEFAULT_URL = "http://127.0.0.1:8321"
@@ -22,40 +21,32 @@ DEFAULT_URL = "http://127.0.0.1:8321"
 _LISTING_TIMEOUT_S = 600
 
 
-class LlamaStackAgent(Agent):
+class LlamaStackAgent(ModelAgent):
     def __init__(self, source: Source) -> None:
         self.spec = spec = source.spec
-        self.model = source.model
+        self.model_name = source.model
         url = spec.base_url or os.environ.get("LLAMA_STACK_URL") or DEFAULT_URL
         access = access_to(url, spec.http, None if spec.base_url else "LLAMA_STACK_API_KEY")
         # The stack repeats the servers' addresses and headers in its replies.
         self.tools = [_mcp_tool(name, server, access.keys) for name, server in spec.servers.items()]
-        self.stack = JsonApi("Llama Stack", access)
+        self.stack = Client(access, "Llama Stack")
         # After one failed response, OGX hangs on the next request over the same connection.
         self.stack.headers["Connection"] = "close"
         self.secrets = Secrets(access.keys)
         self.settings = dict(spec.model_options)
         if "max_tokens" in self.settings:
             self.settings["max_output_tokens"] = self.settings.pop("max_tokens")
-        self.config: dict[str, Any] | None = None
 
     def describe(self) -> dict[str, Any]:
-        if self.config is None:
-            self.model = self._served_model()
-            tools = offered_tools(self.spec.servers, self._listings())
-            servers = [{"name": name} for name in self.spec.servers]
-            self.config = shared_config(self.spec, self.model, tools, servers) | {
-                "model_settings": self.settings,
-                "hides_unknown_tools": True,
-                "versions": {"llama-stack": self._version()},
-            }
-        return dict(self.masked(plain(self.config)))
+        self.model_name = self._served_model(self.model_name)
+        tools = offered_tools(self.spec.servers, self._listings())
+        servers = [{"name": name} for name in self.spec.servers]
+        facts = {"model_settings": self.settings, "hides_unknown_tools": True}
+        facts["versions"] = {"llama-stack": self._version()}
+        return self.config_with(tools, servers, facts)
 
     def start(self, request: Request, seen: Observation) -> Session:
         return _Session(self, request, seen)
-
-    def masked(self, value: Any) -> Any:
-        return self.secrets.mask_all(value)
 
     def close(self) -> None:
         self.stack.close()
@@ -64,7 +55,7 @@ class LlamaStackAgent(Agent):
         self, history: list[dict[str, Any]], seconds: float, *, runs_tools: bool, **more: Any
     ) -> dict[str, Any]:
         approval = {"require_approval": "never" if runs_tools else "always"}
-        body = {"model": self.model, "input": history, "store": False, "stream": False}
+        body = {"model": self.model_name, "input": history, "store": False, "stream": False}
         body |= {"instructions": self.spec.system_prompt} | more | self.settings
         body["tools"] = [tool | approval for tool in self.tools]
         found = self.stack.ask("/v1/responses", body, seconds)
@@ -81,7 +72,7 @@ class LlamaStackAgent(Agent):
         detail = error_detail(quoted(found.get("error") or found.get("status"), 10**5))
         return InfraError(self.secrets.mask(f"{self.stack.who} failed: {detail}"))
 
-    def _served_model(self) -> str:
+    def _served_model(self, model: str) -> str:
         """The stack calls a model PROVIDER/MODEL. The provider may be left out if it is clear."""
         try:
             entries = self.stack.ask("/v1/models").get("data") or []
@@ -89,15 +80,15 @@ class LlamaStackAgent(Agent):
             fix = "Start it with: evallab llama-stack (or correct LLAMA_STACK_URL or --base-url)"
             raise EvalError(f"{error}. {fix}") from None
         served = [str(entry.get("id")) for entry in entries if isinstance(entry, dict)]
-        if self.model in served:
-            return self.model
-        fitting = [name for name in served if name.partition("/")[2] == self.model]
+        if model in served:
+            return model
+        fitting = [name for name in served if name.partition("/")[2] == model]
         if len(fitting) == 1:
             return fitting[0]
         if fitting:
             raise EvalError(f"{self.stack.who} has {listed(fitting)}. Name one of them in full.")
-        fix = suggest(self.model, served) if served else "It has none: check its model servers."
-        raise EvalError(f"{self.stack.who} has no model '{self.model}'. {fix}")
+        fix = suggest(model, served) if served else "It has none: check its model servers."
+        raise EvalError(f"{self.stack.who} has no model '{model}'. {fix}")
 
     def _listings(self) -> dict[str, list[Any]]:
         """As the stack sees them, which may be from another network. No tool can run here."""
@@ -158,7 +149,7 @@ class _Session(Session):
         seen.calls.sight = "shown"
         if found["status"] == "incomplete":
             seen.answer = ""
-            reason = agent.masked((found.get("incomplete_details") or {}).get("reason"))
+            reason = agent.secrets.mask_all((found.get("incomplete_details") or {}).get("reason"))
             if reason == "max_iterations_exceeded":
                 raise AgentError(f"ran into the turn limit of {max_turns}")
             raise AgentError(f"stopped before it answered ({reason or 'incomplete'})")
@@ -167,9 +158,7 @@ class _Session(Session):
 
     def _record(self, found: dict[str, Any]) -> None:
         usage = found.get("usage") or {}
-        self.seen.add_usage(
-            token_count(usage.get("input_tokens") or None), token_count(usage.get("output_tokens"))
-        )
+        self.seen.add_usage(usage.get("input_tokens") or None, usage.get("output_tokens"))
         calls = []
         for item in found["output"]:
             if item["type"] in ("mcp_call", "mcp_approval_request"):

@@ -19,29 +19,35 @@ from evaluation.values import plain
 NOT_RUN = "The call was noted, and not run."
 
 
-class ModelWithTools(Agent):
+class ModelAgent(Agent):
+    """A model with MCP servers, whoever runs the loop between them."""
+
+    spec: AgentSpec
+    model_name: str
+
+    def config_with(self, tools: Any, servers: Any, facts: dict[str, Any]) -> dict[str, Any]:
+        spec = self.spec
+        config = {"agent": spec.agent, "model": self.model_name, "mode": spec.mode or "loop"}
+        offered = {"system_prompt": spec.system_prompt, "tools": tools, "mcp_servers": servers}
+        return dict(self.secrets.mask_all(plain(config | offered | facts)))
+
+
+class ModelWithTools(ModelAgent):
     def __init__(self, source: Source) -> None:
         self.spec, self.model_name = source.spec, source.model
         self.tools = McpTools(self.spec.servers)
         provider = import_module(f"evaluation.clients.providers.{source.kind}")
         self.model: ToolModel = provider.Model(source.model, self.spec)
         self.secrets = Secrets([*self.model.keys, *self.tools.keys])
-        self.config: dict[str, Any] | None = None
 
     def describe(self) -> dict[str, Any]:
-        if self.config is None:
-            facts, servers = self.model.describe(), self.tools.connect()
-            facts["versions"]["python"] = platform.python_version()
-            self.config = shared_config(self.spec, self.model_name, self.tools.offered, servers)
-            self.config |= facts
-        return dict(self.masked(plain(self.config)))
+        facts, servers = self.model.describe(), self.tools.connect()
+        facts["versions"]["python"] = platform.python_version()
+        return self.config_with(self.tools.offered, servers, facts)
 
     def start(self, request: Request, seen: Observation) -> Session:
         seen.calls.sight = "shown"
         return _Session(self, request, seen)
-
-    def masked(self, value: Any) -> Any:
-        return self.secrets.mask_all(value)
 
     def close(self) -> None:
         self.tools.close()
@@ -64,7 +70,7 @@ class _Session(Session):
             if self.request.cancelled.is_set():
                 return ""
             reply, turn = self._reply(looped=step > 0), next(self.turns)
-            self.seen.add_usage(*map(token_count, (reply.input_tokens, reply.output_tokens)))
+            self.seen.add_usage(reply.input_tokens, reply.output_tokens)
             calls = [self.seen.calls.request(call.name, call.args, turn) for call in reply.calls]
             if reply.cut_off:
                 raise AgentError("the reply ran into the model's limit on output tokens")
@@ -95,25 +101,7 @@ class _Session(Session):
         if self.selects_only or self.request.cancelled.is_set():
             return Outcome(call_id, call.name, NOT_RUN, False)
         result, failed = self.agent.tools.call(call.name, call.args, self.request.seconds_left())
-        result = self.agent.masked(plain(result))  # Nor is the model to see a key.
+        result = self.agent.secrets.mask_all(plain(result))  # Nor is the model to see a key.
         text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
         self.seen.calls.answer(call, result, text if failed else None)
         return Outcome(call_id, call.name, text, failed)
-
-
-def shared_config(
-    spec: AgentSpec, model: str, tools: list[Any], servers: list[dict[str, Any]]
-) -> dict[str, Any]:
-    """What every model with MCP servers puts in `agent_config`."""
-    return {
-        "agent": spec.agent,
-        "model": model,
-        "mode": spec.mode or "loop",
-        "system_prompt": spec.system_prompt,
-        "tools": tools,
-        "mcp_servers": servers,
-    }
-
-
-def token_count(reported: Any) -> int | None:
-    return reported if type(reported) is int and 0 <= reported < 2**40 else None

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evaluation.agents.calls import ToolCalls
-from evaluation.traces import Approval, ToolCall, Usage
+from evaluation.clients.http import NO_SECRETS
+from evaluation.traces import Approval, ToolCall, Usage, is_token_count
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class Observation:
         self.calls.report(calls)
         self.calls.sight = "shown"
 
-    def add_usage(self, input_tokens: int | None, output_tokens: int | None) -> None:
-        """One reply without a count makes the run's total unknown, not smaller."""
+    def add_usage(self, input_tokens: Any, output_tokens: Any) -> None:
+        """One reply without a readable count makes the run's total unknown, not smaller."""
         so_far = self.usage or Usage(0, 0)
         self.usage = Usage(
             _sum(so_far.input_tokens, input_tokens), _sum(so_far.output_tokens, output_tokens)
@@ -83,6 +84,8 @@ class Session(ABC):
 class Agent:
     # Whether none of the user's code runs here, so that runs can take turns on one thread.
     is_remote = False
+    # The keys that it is reached with, which no trace may hold.
+    secrets = NO_SECRETS
 
     def describe(self) -> dict[str, Any]:
         """The trace's `agent_config`. Raises `EvalError`, with the fix, if nothing could run."""
@@ -92,13 +95,9 @@ class Agent:
         """Called after `describe`, and from several threads at once under `--concurrency`."""
         raise NotImplementedError
 
-    def masked(self, value: Any) -> Any:
-        """A JSON value without the keys that this agent is reached with."""
-        return value
-
     def close(self) -> None:
         """Called once, by whoever loaded the agent, however its runs ended."""
 
 
-def _sum(one: int | None, other: int | None) -> int | None:
-    return None if one is None or other is None else one + other
+def _sum(so_far: int | None, more: Any) -> int | None:
+    return so_far + more if so_far is not None and is_token_count(more) else None

@@ -9,6 +9,7 @@ import httpx
 
 from evaluation.clients.ollama import REFUSE_OVERFLOW, describe_model, loaded_context_size
 from evaluation.errors import InfraError
+from evaluation.values import json_object
 
 
 def describe_ollama(model: Any, config: dict[str, Any]) -> None:
@@ -51,7 +52,7 @@ def _options(config: dict[str, Any]) -> dict[str, Any]:
 async def _refuse_overflow(request: httpx.Request) -> None:
     # The ollama client has no way to pass these flags, so they go in on the way out.
     if request.url.path.endswith("/api/chat"):
-        body = json.dumps(json.loads(await request.aread()) | REFUSE_OVERFLOW).encode()
+        body = json.dumps(json_object(await request.aread()) | REFUSE_OVERFLOW).encode()
         request.stream = httpx.ByteStream(body)
         request.headers["Content-Length"] = str(len(body))
         request.headers["Accept-Encoding"] = "identity"
@@ -75,10 +76,7 @@ class _WholeStream(httpx.AsyncByteStream):
             tail += chunk
             tail = tail[tail.rstrip().rfind(b"\n") + 1 :]
             yield chunk
-        try:
-            last = dict(json.loads(tail))
-        except (ValueError, TypeError):
-            last = {}
+        last = json_object(tail)
         if not last.get("done") and not last.get("error"):
             raise InfraError("Ollama's stream stopped before the end of the reply")
 

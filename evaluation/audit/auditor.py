@@ -12,7 +12,7 @@ from evaluation.audit.faults import PLANTERS, Attempt
 from evaluation.audit.findings import Audit, CaseNote, FaultKind, NotPlanted, Survivor, Tally
 from evaluation.audit.ideal import ideal_run
 from evaluation.audit.tools import Tools
-from evaluation.contracts import Case, Suite, tools_named, tools_needed
+from evaluation.contracts import Case, Suite, as_typed, tools_named, tools_needed
 from evaluation.errors import EvalError
 from evaluation.scoring.evidence import has_gaps
 from evaluation.scoring.metrics import Evidence, Scorer
@@ -180,7 +180,7 @@ class _Auditor:
             case_id=good.case.id,
             fault=kind,
             description=missed[0].description,
-            fix=fix and {key: _short_form(value) for key, value in fix.items()},
+            fix=fix and {key: as_typed(value) for key, value in msgspec.to_builtins(fix).items()},
             forgiven=[name for name in fell if name in self.suite.thresholds],
             untested=[*_untested(kind, good, self.table), *after.unmeasured],
         )
@@ -197,14 +197,6 @@ def _untested(kind: FaultKind, good: Evidence, table: list[Scorer]) -> Iterator[
         yield from (s.name for s in table if s.looks_at(part) and s.applies_to(good.case))
     if good.trace.outcome is not None:
         yield "outcome"
-
-
-def _short_form(value: Any) -> Any:
-    """As a suite file has it, where a bare name stands for a call with any arguments."""
-    form = msgspec.to_builtins(value)
-    if not isinstance(form, list):
-        return form
-    return [v["name"] if isinstance(v, dict) and v.keys() == {"name"} else v for v in form]
 
 
 def _first_failure(run: RunScore) -> str:

@@ -10,6 +10,7 @@ from evaluation.clients.http import public_url
 from evaluation.clients.ollama import REFUSE_OVERFLOW, model_digest, ollama_server
 from evaluation.errors import InfraError
 from evaluation.settings.http import HttpOptions
+from evaluation.values import load_json
 
 DEFAULT_CONTEXT = 8192
 
@@ -122,7 +123,7 @@ class Chat:
             fault = f"{self._client.shown} sent a reply of over {_LARGEST_REPLY_MIB} MiB"
             raise TooLargeError(fault) from None
         text, is_success = response.text(), response.status < 300
-        if is_success and not (body := dict(json.loads(text))).get("error"):
+        if is_success and not (body := dict(load_json(text))).get("error"):
             return body
         failure = response.failure()
         if any(words in str(failure).lower() for words in _OVERFLOW_WORDS):

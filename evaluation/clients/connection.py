@@ -1,5 +1,6 @@
 """Requests to one server through httpx, each within a deadline and a size."""
 
+import json
 import socket
 import time
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from evaluation import __version__
 from evaluation.clients.access import Access
 from evaluation.clients.http import Secrets, public_url, status_error, transport_error
 from evaluation.errors import EvalError, InfraError
+from evaluation.values import json_or
 
 # Idle for under the 5 s after which uvicorn and Node close a connection.
 _POOL = httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4)
@@ -114,6 +116,16 @@ class Client:
         with self.request(path, body, deadline=deadline, headers=headers) as response:
             response.text()
         return response
+
+    def ask(self, route: str, body: Any = None, seconds: float = 30) -> dict[str, Any]:
+        """A JSON API's answer. Routes start at the server's root, not at `/v1`."""
+        path = self.url.path.rstrip("/").removesuffix("/v1") + route
+        reply = self.fetch(path, None if body is None else json.dumps(body).encode(), seconds)
+        if reply.status >= 300:
+            raise reply.failure()
+        if not isinstance(found := json_or(reply.text(), None), dict):
+            raise InfraError(f"{self.who} did not answer {route} with a JSON object")
+        return found
 
     def close(self) -> None:
         self._transport.close()

@@ -15,6 +15,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from evaluation.errors import InfraError
+from evaluation.values import json_or
 from evaluation.wording import clipped
 
 MASK = "***"
@@ -135,13 +136,10 @@ def transport_error(who: str, error: BaseException, secrets: Secrets = NO_SECRET
 
 def error_detail(body: str, secrets: Secrets = NO_SECRETS) -> str:
     """The message in an error body, on one line. Masked first, so that no cut key is left."""
-    try:
-        found = json.loads(body)
-        for key in ("error", "detail", "message"):
-            found = found.get(key) or found if isinstance(found, dict) else found
-        text = found if isinstance(found, str) else json.dumps(found, ensure_ascii=False)
-    except (ValueError, RecursionError):
-        text = body
+    found = json_or(body, body)
+    for key in ("error", "detail", "message"):
+        found = found.get(key) or found if isinstance(found, dict) else found
+    text = found if isinstance(found, str) else json.dumps(found, ensure_ascii=False)
     return clipped(" ".join(secrets.mask(text).split()), 300)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from evaluation.clients.access import access_to
-from evaluation.clients.json_api import JsonApi
+from evaluation.clients.connection import Client
 from evaluation.errors import EvalError, InfraError
 from evaluation.settings.http import HttpOptions
 
@@ -31,13 +31,13 @@ def ollama_url(host: str | None = None) -> str:
     return f"{parts.scheme or 'http'}://{name}:{port}{parts.path.rstrip('/')}"
 
 
-def ollama_server(base_url: str | None, options: HttpOptions) -> JsonApi:
+def ollama_server(base_url: str | None, options: HttpOptions) -> Client:
     """The one at `base_url`, else the one at OLLAMA_HOST, which alone gets OLLAMA_API_KEY."""
     usual_key = None if base_url else "OLLAMA_API_KEY"
-    return JsonApi("Ollama", access_to(base_url or ollama_url(), options, usual_key))
+    return Client(access_to(base_url or ollama_url(), options, usual_key), "Ollama")
 
 
-def model_digest(server: JsonApi, model: str) -> Any:
+def model_digest(server: Client, model: str) -> Any:
     """Raises with the fix when the server or the model is missing."""
     try:
         return _digest_in(server.ask("/api/tags"), model, server.who)
@@ -46,7 +46,7 @@ def model_digest(server: JsonApi, model: str) -> Any:
         raise EvalError(f"{error}. {fix}") from None
 
 
-def server_version(server: JsonApi) -> str | None:
+def server_version(server: Client) -> str | None:
     """`None` if this is not Ollama, or a proxy forwards only the routes that chat needs."""
     try:
         version = server.ask("/api/version", seconds=10).get("version")
@@ -60,7 +60,7 @@ def describe_model(model: str, host: str | None = None) -> dict[str, Any]:
     url = ollama_url(host)
     digest = _digest_in(_client_listing(url, "list"), model, f"Ollama at {url}")
     # The client has no call for the version.
-    with closing(JsonApi("Ollama", access_to(url, HttpOptions(), "OLLAMA_API_KEY"))) as server:
+    with closing(Client(access_to(url, HttpOptions(), "OLLAMA_API_KEY"), "Ollama")) as server:
         return {"model": model, "model_digest": digest, "ollama_version": server_version(server)}
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import click
-import msgspec
 from msgspec.structs import replace
 
 from evaluation.commands.base import note
@@ -16,6 +15,7 @@ from evaluation.settings.agents import is_url, model_of
 from evaluation.settings.http import parse_headers
 from evaluation.settings.named_agents import is_name, named_agents, settings_for, traces_of
 from evaluation.settings.project import Settings
+from evaluation.values import json_or
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -181,7 +181,4 @@ def _model_option(text: str) -> tuple[str, Any]:
     key, equals, value = map(str.strip, text.partition("="))
     if not (key and equals):
         raise EvalError("--model-option takes KEY=VALUE, as in temperature=0.")
-    try:
-        return key, msgspec.json.decode(value)
-    except ValueError:
-        return key, value
+    return key, json_or(value, value)

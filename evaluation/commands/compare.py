@@ -8,12 +8,13 @@ import click
 
 from evaluation.commands import options
 from evaluation.commands.base import EXIT_UNUSABLE, Command, emit, note, refuse_to_overwrite
+from evaluation.contracts import Suite
 from evaluation.gate.comparing import compare_runs
 from evaluation.gate.records import SideBySide
 from evaluation.render.compare_text import render_side_by_side
 from evaluation.render.html.compare import render_compare_html
 from evaluation.render.json_report import render_side_by_side_json
-from evaluation.settings.project import load_settings
+from evaluation.scoring.scorer import Scorer
 
 FORMATS: dict[str, Callable[[SideBySide], str]] = {
     "text": render_side_by_side,
@@ -24,16 +25,14 @@ FORMATS: dict[str, Callable[[SideBySide], str]] = {
 
 @click.command("compare", cls=Command)
 @click.argument("traces", nargs=-1, required=True, type=options.FILE, metavar="A B [C...]")
-@options.suite_option
-@options.only_option
-@options.scorer_option
+@options.scoring_options
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text")
 @click.option("--out", type=options.FILE, help="Write the result here instead of to stdout.")
 def command(
     traces: tuple[Path, ...],
-    suite_source: str | None,
+    suite: Suite,
     only: tuple[str, ...],
-    scorer_sources: tuple[str, ...],
+    scorers: list[Scorer],
     form: str,
     out: Path | None,
 ) -> None:
@@ -41,10 +40,7 @@ def command(
 
     This gates nothing: it exits 0 whichever is better, and 2 if a run is unusable.
     """
-    settings = load_settings()
-    refuse_to_overwrite(out, [*traces, suite_source or settings.suite])
-    scorers = options.chosen_scorers(settings, scorer_sources)
-    suite = options.chosen_suite(settings, suite_source, scorers)
+    refuse_to_overwrite(out, traces)
     result = compare_runs(suite, traces, only=only, scorers=scorers)
     emit(FORMATS[form](result), out)
     if result.problems:

@@ -9,11 +9,12 @@ import msgspec
 
 from evaluation.commands import options
 from evaluation.commands.base import EXIT_UNUSABLE, Command, emit, note, refuse_to_overwrite
+from evaluation.contracts import Suite
 from evaluation.mcp_check.cards import McpScorecard
 from evaluation.mcp_check.listing_file import read_mcp_check
 from evaluation.mcp_check.scorecard import build_scorecard
 from evaluation.render.html.page import render_page
-from evaluation.settings.project import load_settings
+from evaluation.scoring.scorer import Scorer
 
 FORMATS: dict[str, Callable[[McpScorecard], str]] = {
     "json": lambda card: msgspec.json.format(msgspec.json.encode(card)).decode(),
@@ -24,17 +25,15 @@ FORMATS: dict[str, Callable[[McpScorecard], str]] = {
 @click.command("mcp-scorecard", cls=Command)
 @click.argument("listing", type=options.FILE)
 @click.argument("traces", nargs=-1, required=True, type=options.FILE)
-@options.suite_option
-@options.only_option
-@options.scorer_option
+@options.scoring_options
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="json")
 @click.option("--out", type=options.FILE, help="Write the scorecard here instead of to stdout.")
 def command(
     listing: Path,
     traces: tuple[Path, ...],
-    suite_source: str | None,
+    suite: Suite,
     only: tuple[str, ...],
-    scorer_sources: tuple[str, ...],
+    scorers: list[Scorer],
     form: str,
     out: Path | None,
 ) -> None:
@@ -43,10 +42,7 @@ def command(
     LISTING comes from mcp-check --save, and each trace file from a capture with that server.
     This gates nothing: it exits 0, or 2 if the scorecard is not whole.
     """
-    settings = load_settings()
-    refuse_to_overwrite(out, [listing, *traces, suite_source or settings.suite])
-    scorers = options.chosen_scorers(settings, scorer_sources)
-    suite = options.chosen_suite(settings, suite_source, scorers)
+    refuse_to_overwrite(out, [listing, *traces])
     card = build_scorecard(read_mcp_check(listing), suite, traces, only=only, scorers=scorers)
     emit(FORMATS[form](card), out)
     if card.problems:

@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
-from evaluation.commands.base import note
+from evaluation.commands.base import note, refuse_to_overwrite
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.imports import import_attribute
 from evaluation.scoring.metrics import BUILT_IN, Scorer
 from evaluation.scoring.metrics.custom import custom_scorer
 from evaluation.scoring.selection import Tag
-from evaluation.settings.project import Settings, suite_rules
+from evaluation.settings.project import Settings, load_settings, suite_rules
 from evaluation.suites import Loaded, read_suite
 
 FILE = click.Path(path_type=Path, readable=False)
@@ -47,6 +47,22 @@ def only_option(command: Callable[..., None]) -> Callable[..., None]:
         command(only=(*only, *map(Tag, tag)), **given)
 
     return selecting
+
+
+def scoring_options(command: Callable[..., None]) -> Callable[..., None]:
+    """`--suite`, `--only` and `--scorer`. The command gets the `suite` and `scorers` themselves."""
+
+    @suite_option
+    @only_option
+    @scorer_option
+    @wraps(command)
+    def loading(suite_source: str | None, scorer_sources: Sequence[str], **given: Any) -> None:
+        settings = load_settings()
+        refuse_to_overwrite(given.get("out"), [suite_source or settings.suite])
+        scorers = chosen_scorers(settings, scorer_sources)
+        command(suite=chosen_suite(settings, suite_source, scorers), scorers=scorers, **given)
+
+    return loading
 
 
 def required(value: str | None, name: str) -> str:

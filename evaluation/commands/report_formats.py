@@ -33,7 +33,7 @@ def _junit(report: Report) -> str:
 
 def _html(report: Report) -> str:
     from evaluation.judging.in_report import reasons_in
-    from evaluation.render.html.report_files import html_report
+    from evaluation.render.html.report import html_report
 
     given = click.get_current_context().params
     return html_report(

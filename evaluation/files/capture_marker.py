@@ -3,13 +3,12 @@
 The marker names the file's content, so it lapses as soon as anything changes the file.
 """
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from evaluation.files.history_folder import make_room_for, side_file
-from evaluation.files.text import file_errors
+from evaluation.files.text import file_digest, file_errors
 
 _ENDING = "capturing"
 _RESUMING, _AFRESH = "resuming", "afresh"
@@ -36,8 +35,7 @@ class Marker:
         self._path, self._file = path, side_file(path, _ENDING)
         self._found = _standing_intent(path)
         self._is_lifted = False
-        with file_errors(path):
-            self._digest = _digest(path)
+        self._digest = _digest(path)
 
     @property
     def is_outdated(self) -> bool:
@@ -92,12 +90,9 @@ def _standing_intent(path: Path) -> str | None:
         intent, _, digest = side_file(path, _ENDING).read_text("utf-8", "replace").partition(" ")
     except OSError:
         return None
-    with file_errors(path):
-        return intent if digest.strip() == _digest(path) else None
+    return intent if digest.strip() == _digest(path) else None
 
 
 def _digest(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    with file_errors(path):
+        return file_digest(path) if path.is_file() else None

@@ -1,5 +1,6 @@
 """Text files as editors, shells and spreadsheets save them."""
 
+import hashlib
 import json
 import os
 import re
@@ -102,6 +103,11 @@ def write_whole(path: StrPath, chunks: Iterable[bytes]) -> None:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def file_digest(path: Path) -> str:
+    with file_errors(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def same_file(one: StrPath, other: StrPath) -> bool:

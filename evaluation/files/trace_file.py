@@ -1,6 +1,5 @@
 """Trace files: one run a line."""
 
-import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,14 +10,9 @@ import msgspec
 from evaluation.errors import EvalError
 from evaluation.files.history_folder import KEPT_FOLDER, make_room_for
 from evaluation.files.jsonl import parse_line, read_lines
-from evaluation.files.text import StrPath, file_errors, write_whole
+from evaluation.files.text import StrPath, file_digest, file_errors, write_whole
 from evaluation.files.trace_sources import TraceSource, trace_paths
-from evaluation.files.trace_spellings import (
-    decode_object,
-    decode_whole,
-    decode_without_results,
-    loosened,
-)
+from evaluation.files.trace_spellings import decode_object, decode_trace, loosened
 from evaluation.traces import TRACE_FORMAT, Trace
 from evaluation.values import MAX_DEPTH, is_too_deep, plain
 
@@ -44,13 +38,12 @@ def parse_traces(
 
     It is often most of a line, and comparing it is far cheaper than parsing it again.
     """
-    decode = decode_whole if results else decode_without_results
     config: dict[str, Any] | None = None
     ending: bytes | None = None
     for number, line in lines:
         if ending and config and line.endswith(ending):
             try:
-                trace = decode(line[: -len(ending)] + _EMPTY_ENDING)
+                trace = decode_trace(line[: -len(ending)] + _EMPTY_ENDING, results)
             except (ValueError, RecursionError):
                 pass
             else:
@@ -77,7 +70,7 @@ def _config_ending(line: bytes) -> bytes:
 
 def parse_trace(line: bytes, path: StrPath, number: int, *, results: bool = True) -> Trace:
     try:
-        return decode_whole(line) if results else decode_without_results(line)
+        return decode_trace(line, results)
     except (ValueError, RecursionError):
         where = f"{path}:{number}"
         return _parse_slowly(parse_line(line, where, _RESUME), where)
@@ -121,8 +114,7 @@ def keep_copy(path: StrPath) -> Path | None:
     with file_errors(path, "keep a copy of"):
         if not source.is_file() or not source.stat().st_size:
             return None
-        with source.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        digest = file_digest(source)[:12]
         copy = source.parent / KEPT_FOLDER / f"{source.stem}.{digest}{source.suffix}"
         make_room_for(copy)
         draft = copy.with_suffix(".tmp")

@@ -55,19 +55,12 @@ decode_object = msgspec.json.Decoder(dict).decode
 _check_spellings = msgspec.json.Decoder(_Spellings).decode
 
 
-def decode_whole(line: bytes) -> Trace:
-    """In two passes, since these records may be written again and so must be the plain ones."""
+def decode_trace(line: bytes, results: bool) -> Trace:
+    """With `results` in two passes: such records may be written again, so must be plain ones."""
     try:
-        _check_spellings(line)
-        trace = _decode(line)
-    except msgspec.ValidationError:
-        return _decode_loosely(line)
-    return _decode_loosely(line) if trace.error and trace.status == "ok" else trace
-
-
-def decode_without_results(line: bytes) -> Trace:
-    try:
-        trace = _decode_without_results(line)
+        if results:
+            _check_spellings(line)
+        trace = _decode(line) if results else _decode_without_results(line)
     except msgspec.ValidationError:
         return _decode_loosely(line)
     return _decode_loosely(line) if trace.error and trace.status == "ok" else trace

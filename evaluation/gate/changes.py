@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
-from evaluation.contracts import Suite
+from evaluation.contracts import Suite, as_typed
 from evaluation.gate.critical import tally
 from evaluation.gate.ledger import Effect, Entry
 from evaluation.gate.records import ChangeKind, SuiteChange
@@ -119,6 +119,4 @@ def _in_words(edit: ConfigChange) -> str:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, list):  # As it is typed: a call with any arguments is a bare name.
-        value = [v["name"] if isinstance(v, dict) and v.keys() == {"name"} else v for v in value]
-    return "not set" if value is None else quoted(value, 100)
+    return "not set" if value is None else quoted(as_typed(value), 100)

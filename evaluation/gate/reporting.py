@@ -1,11 +1,13 @@
 """From trace files to a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evaluation.contracts import Case, Suite
-from evaluation.errors import EvalError, suggest
+from evaluation.errors import CutShortError, EvalError, suggest
 from evaluation.files.text import StrPath
 from evaluation.files.trace_file import read_traces
 from evaluation.files.trace_sources import TraceSource, trace_paths
@@ -16,7 +18,7 @@ from evaluation.gate.watch import staleness, watched_hashes
 from evaluation.scoring.file_scoring import HERE, Spread, score_files
 from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.metrics.custom import CustomScorer
-from evaluation.scoring.records import RunScore
+from evaluation.scoring.records import RunScore, ScoredTraces
 from evaluation.scoring.renames import TodaysNames
 from evaluation.scoring.stream import Side
 from evaluation.traces import Trace
@@ -73,18 +75,45 @@ def build_report(
 
 
 def runs_of_case(report: Report, case_id: str) -> tuple[Case, list[tuple[str, Trace, RunScore]]]:
-    """A case and its (side, trace, scores). Scoring kept no traces, so they are read again."""
+    """A case and its (side, trace, scores)."""
     cases = {case.id: case for case in report.suite.cases}
     if case_id not in cases:
         raise EvalError(f"The suite has no case '{case_id}'. {suggest(case_id, cases)}")
     found = []
     for side, scored in (("run", report.candidate), ("baseline", report.baseline)):
-        if scored and (runs := [run for run in scored.runs if run.case_id == case_id]):
-            names = TodaysNames(report.suite, is_baseline=scored is report.baseline)
-            own = (trace for trace in read_traces(scored.files) if names.case_id(trace) == case_id)
-            traces = map(names.applied_to, own)
-            pairs = sorted(zip(runs, traces, strict=False), key=lambda pair: pair[0].trial)
-            found += [(side, trace, run) for run, trace in pairs]
+        if scored and all(Path(file).is_file() for file in scored.files):  # A pipe is used up.
+            own = sorted(traced_runs(report, scored, {case_id}), key=lambda pair: pair[1].trial)
+            found += [(side, *pair) for pair in own]
     if not found:
         raise EvalError(f"No run of '{case_id}' was scored. Check --only, or run: evallab capture")
     return cases[case_id], found
+
+
+def traced_runs(
+    report: Report, scored: ScoredTraces, ids: set[str]
+) -> Iterator[tuple[Trace, RunScore]]:
+    """One side's runs of these cases. Scoring kept no traces, so they are read again."""
+    names = TodaysNames(report.suite, is_baseline=scored is report.baseline)
+    read = (trace for path in scored.files for trace in _read_again(path))
+    traces = (names.applied_to(trace) for trace in read if names.case_id(trace) in ids)
+    for run in (run for run in scored.runs if run.case_id in ids):
+        trace = next(traces, None)
+        if trace is None or not _is_trace_of(run, names.case_id(trace), trace, scored):
+            raise EvalError(
+                f"{scored.source} no longer holds the runs that were scored. --case and HTML read "
+                "the traces twice: give a file, not a pipe, and let any capture finish first."
+            )
+        yield trace, run
+
+
+def _read_again(path: StrPath) -> Iterator[Trace]:
+    if Path(path).is_file():
+        with suppress(CutShortError):
+            yield from read_traces(path)
+
+
+def _is_trace_of(run: RunScore, case_id: str, trace: Trace, scored: ScoredTraces) -> bool:
+    calls = None if trace.tool_calls is None else len(trace.tool_calls)
+    found = case_id, trace.trial, trace.status, trace.latency_s, calls
+    same_run = found == (run.case_id, run.trial, run.status, run.latency_s, run.calls)
+    return same_run and trace.run_id in scored.run_ids

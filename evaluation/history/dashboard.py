@@ -5,7 +5,7 @@ from collections.abc import Callable
 from evaluation.history.browsing import History
 from evaluation.history.front_page import render_dashboard
 from evaluation.history.server import Dashboard, Pages
-from evaluation.render.html.report_files import html_report
+from evaluation.render.html.report import html_report
 
 
 def open_dashboard(current: Callable[[], History], port: int) -> Dashboard:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from evaluation.errors import EvalError, missing_extra
 from evaluation.files.history_folder import KEPT_FOLDER, make_room_for
-from evaluation.files.text import file_errors
+from evaluation.files.text import file_digest, file_errors
 from evaluation.files.trace_file import encode_trace, read_traces
 from evaluation.history.records import Answer, PastRun
 from evaluation.history.rows import Row
@@ -133,8 +133,7 @@ def _stamp(path: Path) -> str:
 
 def _digest(path: Path) -> str:
     """The same twelve digits as in the name of a kept copy."""
-    with file_errors(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    return file_digest(path)[:12]
 
 
 def _content(path: Path) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from evaluation.errors import EvalError
-from evaluation.traces import TRACE_FORMAT, Status, Trace, Usage
+from evaluation.traces import TRACE_FORMAT, Status, Trace, Usage, is_token_count
 from evaluation.values import plain
 
 Shape = TypeVar("Shape")
@@ -105,4 +105,4 @@ def usage_of(reports: Iterable[Any]) -> Usage | None:
 
 def _counts(report: Any, keys: tuple[str, ...]) -> list[int]:
     found = (report.get(key) for key in keys) if isinstance(report, dict) else ()
-    return [count for count in found if type(count) is int and 0 <= count < 2**40]
+    return list(filter(is_token_count, found))

@@ -1,22 +1,20 @@
 """Grades stored answers with a model, into a judgements file."""
 
 import json
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
 from time import sleep
 
 from msgspec.structs import replace
 
+from evaluation.clients.at_once import at_once
 from evaluation.clients.chat import Chat
 from evaluation.clients.connection import TooLargeError
 from evaluation.clients.retries import waited_out
 from evaluation.contracts import Suite
-from evaluation.errors import CutShortError, EvalError, InfraError
+from evaluation.errors import EvalError, InfraError
 from evaluation.files.jsonl import append_line, sole_writer
 from evaluation.files.text import StrPath
 from evaluation.files.trace_file import keep_copy
@@ -24,7 +22,7 @@ from evaluation.judging.answers import Answer, stored_answers
 from evaluation.judging.judgement_file import (
     encode_judgement,
     is_sheet,
-    read_judgements,
+    judgements_so_far,
     write_judgements,
 )
 from evaluation.judging.prompt import PROMPT_VERSION, messages_for, reply_schema, rubric_sha256
@@ -85,9 +83,9 @@ def judge_traces(
         if any(row.has_verdict and row.request_sha256 not in staying for row in earlier):
             result.replaced = keep_copy(out)
 
-        grader = _Grader(chat, retries)
+        batches = at_once(_Grader(chat, retries).grade, todo, concurrency)
         on_progress(0, len(todo))
-        for done, graded in enumerate(grader.grade_all(todo, concurrency), 1):
+        for done, graded in enumerate(chain.from_iterable(batches), 1):
             if done == 1:
                 write_judgements(out, [*others, *rows.values()])
             append_line(out, encode_judgement(graded))
@@ -101,12 +99,9 @@ def judge_traces(
 def _earlier_rows(path: Path) -> list[Judgement]:
     if is_sheet(path):
         raise EvalError(f"{path}: judgements are JSON Lines. Give --out a name ending in .jsonl")
-    rows: list[Judgement] = []
-    with suppress(CutShortError):
-        for row in read_judgements(path) if path.exists() else ():
-            if row.seed is not None or (row.rater and row.rater.kind == "human"):
-                raise EvalError(f"{path} holds labels, not a judge's verdicts. Use another --out.")
-            rows.append(row)
+    rows = list(judgements_so_far(path))
+    if any(row.seed is not None or (row.rater and row.rater.kind == "human") for row in rows):
+        raise EvalError(f"{path} holds labels, not a judge's verdicts. Use another --out.")
     return rows
 
 
@@ -139,31 +134,7 @@ class _Grader:
     retries: int
     outages: list[str] = field(default_factory=list)
 
-    def grade_all(self, todo: list[tuple[Answer, Judgement]], at_once: int) -> Iterator[Judgement]:
-        """As they finish. Daemon threads, since a pool would make Ctrl-C wait for the model."""
-        waiting = deque(todo)
-        finished: SimpleQueue[Judgement | Exception] = SimpleQueue()
-
-        def work(job: tuple[Answer, Judgement]) -> None:
-            try:
-                finished.put(self._grade(*job))
-            except Exception as error:
-                finished.put(error)
-
-        def start_next() -> None:
-            if waiting:
-                Thread(target=work, args=[waiting.popleft()], daemon=True).start()
-
-        for _ in todo[:at_once]:
-            start_next()
-        for _ in todo:
-            graded = finished.get()
-            if isinstance(graded, Exception):
-                raise graded
-            yield graded
-            start_next()
-
-    def _grade(self, answer: Answer, row: Judgement) -> Judgement:
+    def grade(self, answer: Answer, row: Judgement) -> Judgement:
         if len(outages := self.outages.copy()) >= _OUTAGES_BEFORE_STOPPING:
             return replace(row, error=f"not tried, as the judge kept failing: {outages[-1]}")
         bad_replies: list[Judgement] = []

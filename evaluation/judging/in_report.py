@@ -1,17 +1,15 @@
 """A judge's verdicts in a report, and what labels say of that judge."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from evaluation.contracts import Suite
-from evaluation.errors import CutShortError
 from evaluation.files.text import StrPath
 from evaluation.gate.records import JudgedRate, Report
 from evaluation.judging.calibration import DEFAULT_MIN_KAPPA, LabelAgreement
 from evaluation.judging.correcting import REDRAW, Draw, correct, foreign_labels, how_drawn
-from evaluation.judging.judgement_file import read_judgements
+from evaluation.judging.judgement_file import judgements_so_far, read_judgements
 from evaluation.judging.notes import judged_notes, kappa_phrase
 from evaluation.judging.raters import compare_raters, ratings_of
 from evaluation.judging.records import Judgement, RunKey
@@ -165,19 +163,11 @@ class JudgeScores:
 
 
 def _verdicts(suite: Suite, path: StrPath, traces: StrPath) -> Verdicts:
-    """What a stopped judge has not written yet is missing, like any other verdict."""
-    rows = []
-    with suppress(CutShortError):
-        for row in read_judgements(path) if Path(path).exists() else ():
-            rows.append(row)
-    return Verdicts(suite, ratings_of(str(path), rows), f"evallab judge {traces} --out {path}")
+    ratings = ratings_of(str(path), judgements_so_far(path))
+    return Verdicts(suite, ratings, f"evallab judge {traces} --out {path}")
 
 
 def reasons_in(path: StrPath | None) -> dict[RunKey, dict[str, str]]:
     """For the HTML page. Scoring kept no reason for a pass, so the file is read again."""
-    reasons = {}
-    if path and Path(path).is_file():
-        with suppress(CutShortError):
-            for row in read_judgements(path):
-                reasons[row.key] = {label: row.reason_for(label) for label in row.labels}
-    return reasons
+    rows = judgements_so_far(path) if path and Path(path).is_file() else ()
+    return {row.key: {label: row.reason_for(label) for label in row.labels} for row in rows}

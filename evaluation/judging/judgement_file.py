@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,12 @@ def read_judgements(path: StrPath) -> Iterator[Judgement]:
         else:
             yield row
     refuse_all(faults)
+
+
+def judgements_so_far(path: StrPath) -> Iterator[Judgement]:
+    """What a stopped judge has not written yet is missing, like any other verdict."""
+    with suppress(CutShortError):
+        yield from read_judgements(path) if Path(path).exists() else ()
 
 
 def encode_judgement(row: Judgement) -> bytes:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from evaluation.gate.stats.collapse import log_ways
 from evaluation.gate.stats.intervals import wilson_interval
 
 
@@ -47,16 +48,12 @@ def chance_of_so_skewed(yes_drawn: int, drawn: int, yes: int, total: int) -> flo
     """How often a fair draw's count of yes is this far off, either way (hypergeometric)."""
 
     def chance(count: int) -> float:
-        ways = _log_choose(yes, count) + _log_choose(total - yes, drawn - count)
-        return math.exp(ways - _log_choose(total, drawn))
+        ways = log_ways(yes, count) + log_ways(total - yes, drawn - count)
+        return math.exp(ways - log_ways(total, drawn))
 
     fewer = sum(map(chance, range(max(0, drawn - total + yes), yes_drawn + 1)))
     more = sum(map(chance, range(yes_drawn, min(drawn, yes) + 1)))
     return min(1.0, 2 * fewer, 2 * more)
-
-
-def _log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
 def _share_of_yes(runs: Sequence[Judged]) -> float:

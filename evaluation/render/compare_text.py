@@ -31,18 +31,13 @@ def render_side_by_side(result: SideBySide) -> str:
 
 def _matchup(matchup: Matchup, alpha: float) -> Iterator[str]:
     comparison = matchup.comparison
-    clear = {
-        name: moved
-        for name, moved in comparison.changes.items()
-        if moved.p_value is not None and moved.p_value <= alpha
-    }
+    clear = {k: v for k, v in comparison.changes.items() if phrases.direction_of(v, alpha)}
     finding = "they differ" if clear else "no difference beyond noise was found"
     title = style(printable(f"{matchup.second} against {matchup.first}"), bold=True)
     yield f"{title}: {finding} (p = {comparison.p_value:.2g})"
     rows = []
     for name, moved in ({"pass_rate": comparison.changes["pass_rate"]} | clear).items():
-        direction = "better" if (moved.change < 0) == moved.lower_is_better else "worse"
-        reading = f"{direction}, p = {moved.p_value:.2g}" if name in clear else ""
+        reading = phrases.direction_of(moved, alpha)
         interval = f"({phrases.interval_of(moved)})" if moved.interval else ""
         rows.append([f"  {printable(name)}", phrases.change_of(moved), interval, reading])
     yield from table(rows, left=(0, 2, 3))

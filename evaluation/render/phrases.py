@@ -72,6 +72,14 @@ def change_of(moved: Change) -> str:
     return amount(moved.change, "+") if moved.lower_is_better else f"{moved.change:+.3f}"
 
 
+def direction_of(moved: Change, alpha: float) -> str:
+    """Nothing where a two-sided test cannot tell the change from noise."""
+    if moved.p_value is None or moved.p_value > alpha:
+        return ""
+    direction = "better" if (moved.change < 0) == moved.lower_is_better else "worse"
+    return f"{direction}, p = {moved.p_value:.2g}"
+
+
 def interval_of(moved: Change) -> str:
     if moved.interval is None:
         return ""

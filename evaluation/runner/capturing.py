@@ -20,7 +20,6 @@ from evaluation.files.text import StrPath
 from evaluation.files.trace_file import parse_traces
 from evaluation.gate.watch import watched_hashes
 from evaluation.runner.resuming import Earlier, earlier_runs
-from evaluation.runner.running import run_all
 from evaluation.runner.telemetry import SpanOptions, sending_spans
 from evaluation.runner.trial import TIME_LIMIT, Limits, Trials, in_place_of
 from evaluation.runner.writer import Recorder
@@ -127,7 +126,7 @@ def capture_suite(
         to_phoenix = spans.to_phoenix and "strands" in sys.modules
         with sending_spans(spans._replace(to_phoenix=to_phoenix, redact=redact)), closing(recorder):
             mark.began = True
-            with closing(run_all(trials, todo, concurrency)) as batches:
+            with closing(trials.run_all(todo, concurrency)) as batches:
                 for batch in batches:
                     traces = list(map(as_stored, batch))
                     recorder.record(traces)

@@ -9,8 +9,16 @@ from msgspec import json
 from evaluation.errors import EvalError
 from evaluation.files.jsonl import MAX_LINE_BYTES
 from evaluation.files.trace_file import encode_trace
-from evaluation.scoring.shortened import ANSWER, END_STATE, RESULT, arguments_of
-from evaluation.traces import SHORTENED, Attempt, Trace, read_args
+from evaluation.traces import (
+    A_RESULT,
+    ARGUMENTS_OF,
+    SHORTENED,
+    THE_ANSWER,
+    THE_END_STATE,
+    Attempt,
+    Trace,
+    read_args,
+)
 from evaluation.values import identity
 
 _KEPT_CHARACTERS = 200
@@ -60,14 +68,14 @@ def _attempts(trace: Trace) -> list[Trace | Attempt]:
 
 
 def _parts(trace: Trace) -> Iterator[_Part]:
-    yield _Part(trace, "end_state", END_STATE)
+    yield _Part(trace, "end_state", THE_END_STATE)
     for attempt in _attempts(trace):
-        yield from (_Part(attempt, "answer", ANSWER), _Part(attempt, "error", None))
+        yield from (_Part(attempt, "answer", THE_ANSWER), _Part(attempt, "error", None))
         for call in attempt.tool_calls or ():
-            yield from (_Part(call, "result", RESULT), _Part(call, "error", RESULT))
-            yield _Part(call, "args", arguments_of(call.name))
+            yield from (_Part(call, "result", A_RESULT), _Part(call, "error", A_RESULT))
+            yield _Part(call, "args", ARGUMENTS_OF.format(call.name))
         for asked in attempt.approvals or ():
-            yield _Part(asked, "args", arguments_of(asked.name))
+            yield _Part(asked, "args", ARGUMENTS_OF.format(asked.name))
 
 
 def _size(part: _Part) -> int:

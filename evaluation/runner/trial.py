@@ -3,6 +3,7 @@
 import threading
 import time
 import uuid
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from evaluation.agents import Agent, Observation, Request
 from evaluation.agents.failures import THROTTLED, as_infra_error, explain, held_up
+from evaluation.clients.at_once import at_once
 from evaluation.clients.retries import waited_out
 from evaluation.contracts import Case
 from evaluation.errors import AgentError, EvalError, InfraError
@@ -61,6 +63,14 @@ class Trials:
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     stopping: threading.Event = field(default_factory=threading.Event)
 
+    def run_all(
+        self, todo: Iterable[tuple[Case, int]], concurrency: int
+    ) -> Generator[list[Trace], None, None]:
+        try:
+            yield from at_once(self.run, todo, concurrency)
+        finally:
+            self.stopping.set()
+
     def run(self, case: Case, trial: int = 0) -> Trace:
         """Only the infrastructure gets another try: retrying the agent would hide its failures."""
         trace, outage = self._try(case, trial)
@@ -81,7 +91,7 @@ class Trials:
         if error and calls is None and seen.calls.made:
             calls, metadata[UNSEEN_REPLIES] = seen.calls.made, 1
         answers = plain([*seen.earlier_answers, seen.answer])
-        if (masked := self.agent.masked(answers)) != answers:
+        if (masked := self.agent.secrets.mask_all(answers)) != answers:
             metadata[KEY_IN_ANSWER] = True
         trace = Trace(
             format=TRACE_FORMAT,
@@ -110,13 +120,13 @@ class Trials:
 
     def _stored(self, call: ToolCall, metadata: dict[str, Any]) -> ToolCall:
         clear = list(map(plain, (call.name, call.args, call.result, call.error)))
-        name, args, result, error = self.agent.masked(clear)
+        name, args, result, error = self.agent.secrets.mask_all(clear)
         if args != clear[1]:
             metadata[KEY_IN_CALLS] = sorted({name, *metadata.get(KEY_IN_CALLS, ())})
         return ToolCall(name, args, call.turn, result, error)
 
     def _stored_approval(self, approval: Approval) -> Approval:
-        name, args = self.agent.masked([plain(approval.name), plain(approval.args)])
+        name, args = self.agent.secrets.mask_all([plain(approval.name), plain(approval.args)])
         return Approval(name, args, approval.decision)
 
     def _attempt(self, case: Case, seed: int) -> tuple[Observation, BaseException | None]:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from evaluation.contracts import CallSpec
-from evaluation.scoring import shortened
 from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.hiding import has_mask
 from evaluation.scoring.records import Score
-from evaluation.traces import SHORTENED
+from evaluation.traces import A_RESULT, ARGUMENTS_OF, SHORTENED, THE_ANSWER, THE_END_STATE
 from evaluation.wording import listed
 
 Tools = Callable[[Evidence], Iterable[str]]
@@ -28,9 +27,11 @@ class Part(NamedTuple):
     if_missing: Literal["unmeasured", "a fault stands", "left out"] = "unmeasured"
 
 
-def calls(
-    *, arguments: Tools | None = None, prove: Literal["a fault", "a pass"] | None = None
-) -> Part:
+def _every_tool(run: Evidence) -> list[str]:
+    return [call.name for call in run.calls]
+
+
+def calls(arguments: Tools = _every_tool, prove: Literal["a fault", "a pass", ""] = "") -> Part:
     """The run's calls. `arguments` names the only tools whose arguments are read.
 
     `prove` is what the calls that were seen can settle, though others were not: a forbidden call
@@ -38,21 +39,15 @@ def calls(
     """
 
     def gap(run: Evidence, score: Score | None) -> str | None:
-        tools = list(arguments(run) if arguments else _every_tool(run))
-        found = score and ("a pass" if score.value == 1 else "a fault")
-        return (
-            _not_recorded(sorted(run.unseen_arguments.intersection(tools)))
-            or _shortened(run, map(shortened.arguments_of, tools))
-            or (None if prove and prove == found else _replies_unseen(run))
-        )
+        is_settled = score is not None and prove == ("a pass" if score.value == 1 else "a fault")
+        return _lost_arguments(run, arguments) or (None if is_settled else _replies_unseen(run))
 
     def masked(run: Evidence) -> bool:
-        tools = set(arguments(run) if arguments else _every_tool(run))
+        tools = set(arguments(run))
         return has_mask([call.args for call in run.calls if call.name in tools])
 
-    if_missing: Literal["a fault stands", "unmeasured"]
-    if_missing = "a fault stands" if prove == "a fault" else "unmeasured"
-    return Part("tool_calls", _calls_unseen, gap, masked, if_missing)
+    part = Part("tool_calls", _calls_unseen, gap, masked)
+    return part._replace(if_missing="a fault stands") if prove == "a fault" else part
 
 
 def no_tool(_run: Evidence) -> list[str]:
@@ -71,11 +66,17 @@ def with_arguments(entries: Iterable[CallSpec]) -> list[str]:
 
 def whole_arguments(tools: Tools) -> Part:
     """These tools' arguments as far as they were recorded, so long as none was shortened."""
-    return Part("args", gap=lambda run, _: _shortened(run, map(shortened.arguments_of, tools(run))))
+    return Part("args", gap=lambda run, _: _shortened(run, map(ARGUMENTS_OF.format, tools(run))))
 
 
-def _every_tool(run: Evidence) -> list[str]:
-    return [call.name for call in run.calls]
+def arguments_seen(tools: Tools) -> Part:
+    """The calls as far as an agent shows them, so long as these tools' arguments are whole."""
+    return Part("args", gap=lambda run, _: _lost_arguments(run, tools))
+
+
+def _lost_arguments(run: Evidence, tools: Tools) -> str | None:
+    bare = sorted(run.unseen_arguments.intersection(tools(run)))
+    return _not_recorded(bare) or _shortened(run, map(ARGUMENTS_OF.format, tools(run)))
 
 
 def _calls_unseen(run: Evidence) -> str | None:
@@ -141,21 +142,19 @@ OUTBOUND_CALLS = whole_arguments(lambda run: run.checks.outbound_tools)._replace
 RESULTS = Part(
     "result",
     _calls_unseen,
-    lambda run, _: _shortened(run, [shortened.RESULT]) or _replies_unseen(run),
+    lambda run, _: _shortened(run, [A_RESULT]) or _replies_unseen(run),
     lambda run: has_mask([[call.made.result, call.made.error] for call in run.calls]),
 )
-RESULTS_IF_SEEN = RESULTS._replace(
-    missing=None, gap=lambda run, _: _shortened(run, [shortened.RESULT])
-)
+RESULTS_IF_SEEN = RESULTS._replace(missing=None, gap=lambda run, _: _shortened(run, [A_RESULT]))
 ANSWER = Part(
     "answer",
-    gap=lambda run, _: _shortened(run, [shortened.ANSWER]),
+    gap=lambda run, _: _shortened(run, [THE_ANSWER]),
     masked=lambda run: has_mask(run.trace.answer),
 )
 END_STATE = Part(
     "end_state",
     lambda run: "the end state was not recorded" if run.trace.end_state is None else None,
-    lambda run, _: _shortened(run, [shortened.END_STATE]),
+    lambda run, _: _shortened(run, [THE_END_STATE]),
     lambda run: has_mask(run.trace.end_state),
 )
 APPROVALS = Part(

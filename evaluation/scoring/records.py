@@ -37,8 +37,6 @@ class Cause(Struct, frozen=True, order=True, omit_defaults=True, gc=False):
 
 
 class RunScore(Struct, kw_only=True, gc=False):
-    """Runs that scored alike may share their `scores` and `reasons`, so do not change those."""
-
     case_id: str
     trial: int
     passed: bool

@@ -6,16 +6,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from evaluation.contracts import Case, Suite
+from evaluation.contracts import Case, Suite, tool_lists, with_tools
 from evaluation.traces import Trace
 
 Renames = Mapping[str, str]
-
-# Where a contract names tools: in lists of calls, or in lists of names.
-_TOOL_LISTS = frozenset(
-    {"required_calls", "optional_calls", "forbidden_calls", "needs_approval", "one_call_of"}
-    | {"order", "outbound_tools"}
-)
 
 
 class TodaysNames:
@@ -70,21 +64,12 @@ def with_tools_renamed(trace: Trace, renames: Renames) -> Trace:
 
 
 def contract_renamed(contract: dict[str, Any], renames: Renames) -> dict[str, Any]:
-    today = dict(contract)
-    for key, value in contract.items():
-        if key in _TOOL_LISTS and isinstance(value, list):
-            today[key] = [_tool(tool, renames) for tool in value]
-        elif key in ("checks", "scorecard") and isinstance(value, dict):
-            today[key] = contract_renamed(value, renames)
-    return today
+    return with_tools(contract, lambda tool: [_tool(tool, renames)])
 
 
 def tools_in(contract: Any) -> Iterator[str]:
-    for key, value in contract.items() if isinstance(contract, dict) else ():
-        if key in _TOOL_LISTS and isinstance(value, list):
-            yield from (str(tool.get("name") if isinstance(tool, dict) else tool) for tool in value)
-        elif key in ("checks", "scorecard"):
-            yield from tools_in(value)
+    for _, entries in tool_lists(contract):
+        yield from (str(tool.get("name") if isinstance(tool, dict) else tool) for tool in entries)
 
 
 def _tool(tool: Any, renames: Renames) -> Any:

@@ -7,19 +7,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evaluation.contracts import Suite, tools_named
+from evaluation.contracts import Suite, tool_lists, tools_named, with_tools
 from evaluation.files.document import Fault
 from evaluation.values import Place
 from evaluation.wording import listed, quoted
 
-CALL_LISTS = ("required_calls", "optional_calls", "forbidden_calls", "needs_approval")
-
-_TOOL_LISTS = (
-    *((key,) for key in CALL_LISTS),
-    ("order",),
-    ("checks", "outbound_tools"),
-    ("scorecard", "one_call_of"),
-)
 _NAME = re.compile(r"[\w.:/ -]+")
 _SEPARATOR = re.compile("[,;\n\uff0c\uff1b\u3001]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
@@ -37,7 +29,7 @@ def names_in(typed: str) -> list[str]:
 
 def tool_name_faults(case: dict[str, Any], place: Place) -> Iterator[Fault]:
     """The names that `with_plain_names` could only guess at."""
-    for path, entries in _tool_lists(case):
+    for path, entries in tool_lists(case):
         for index, entry in enumerate(entries):
             call = entry if isinstance(entry, dict) else {"name": entry}
             is_one_call = bool(call.get("args")) or call.get("succeeds") is not None
@@ -47,11 +39,7 @@ def tool_name_faults(case: dict[str, Any], place: Place) -> Iterator[Fault]:
 
 def with_plain_names(case: dict[str, Any]) -> dict[str, Any]:
     """One tool to an entry. It moves entries, so faults are looked for before it."""
-    case = dict(case)
-    for (key, *inner), entries in _tool_lists(case):
-        plain = [one for entry in entries for one in _one_each(entry)]
-        case[key] = case[key] | {inner[0]: plain} if inner else plain
-    return case
+    return with_tools(case, _one_each)
 
 
 def renamed_tool_faults(renamed: Any) -> Iterator[Fault]:
@@ -80,15 +68,6 @@ def outdated_names(suite: Suite, source: str) -> list[str]:
         "or, if a tool has that name again, remove the entry."
         for old, ids in users.items()
     ]
-
-
-def _tool_lists(case: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
-    for path in _TOOL_LISTS:
-        found = case.get(path[0])
-        if len(path) > 1:
-            found = found.get(path[1]) if isinstance(found, dict) else None
-        if isinstance(found, list):
-            yield path, found
 
 
 def _name_fault(typed: Any, *, alone: bool) -> str | None:

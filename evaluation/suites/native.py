@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from evaluation.contracts import Case, Suite
+from evaluation.contracts import CALL_LISTS, Case, Suite
 from evaluation.errors import suggest
 from evaluation.files.document import Document, Fault
 from evaluation.files.shape import as_meant, shape_faults
@@ -14,7 +14,6 @@ from evaluation.scoring.metrics.answer import item_faults
 from evaluation.scoring.selection import unknown_metrics
 from evaluation.suites.ids import with_ids
 from evaluation.suites.names import (
-    CALL_LISTS,
     plain_renames,
     renamed_tool_faults,
     tool_name_faults,

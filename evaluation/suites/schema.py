@@ -6,8 +6,7 @@ from typing import Any
 
 import msgspec
 
-from evaluation.contracts import Suite
-from evaluation.suites.names import CALL_LISTS
+from evaluation.contracts import CALL_LISTS, Suite
 from evaluation.suites.native import OWN_KEYS
 
 _ID = {"type": ["string", "integer"], "minLength": 1}

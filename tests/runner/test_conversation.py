@@ -10,20 +10,20 @@ from evaluation import Limits, ToolCall, agents, capture_suite, read_traces
 from tests.builders import case, suite_of
 
 ADAPTER = """
+from evaluation.clients.http import Secrets
 from evaluation.agents.protocol import Agent, Session
 
 closed = []
 
 class Echo(Agent):
+    secrets = Secrets(["s3cret"])
+
     def describe(self):
         return {"agent": "echo"}
 
     def start(self, request, seen):
         seen.calls.sight = "shown"
         return Talk(seen)
-
-    def masked(self, value):
-        return [item if item != "s3cret" else "***" for item in value]
 
 class Talk(Session):
     def __init__(self, seen):
@@ -63,7 +63,8 @@ def run_of(agent, *turns, **options):
 
 def test_a_new_adapter_gets_every_turn_and_has_its_keys_masked(echo):
     trace = run_of(echo, "s3cret", "two")
-    assert (trace.answer, trace.metadata) == ("two", {"key_in_answer": True})
+    assert trace.answer == "two"
+    assert trace.metadata == {"key_in_answer": True, "key_in_calls": ["shout"]}
     assert [(call.turn, call.result) for call in trace.tool_calls] == [(0, "***"), (1, "two")]
 
 

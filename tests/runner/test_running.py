@@ -10,7 +10,6 @@ import pytest
 from evaluation import Case
 from evaluation.agents.protocol import Agent, Session
 from evaluation.files.jsonl import append_to
-from evaluation.runner.running import run_all
 from evaluation.runner.time_limit import ends_within
 from evaluation.runner.trial import Trials
 
@@ -32,7 +31,7 @@ class Counting(Agent, Session):
 def test_a_slow_disk_gets_batches_and_nobody_runs_ahead_of_it():
     agent, batches, ahead = Counting(), [], []
 
-    for traces in run_all(Trials(agent, {}), CASES, 16):
+    for traces in Trials(agent, {}).run_all(CASES, 16):
         time.sleep(0.005)
         ahead.append(len(agent.started) - sum(map(len, batches)))
         batches.append([trace.case_id for trace in traces])
@@ -48,7 +47,7 @@ def test_a_failed_write_stops_every_worker():
         raise OSError("full")
 
     with pytest.raises(OSError, match="full"):
-        list(map(record, run_all(Trials(agent, {}), CASES, 16)))
+        list(map(record, Trials(agent, {}).run_all(CASES, 16)))
     assert len(agent.started) <= 16
 
 

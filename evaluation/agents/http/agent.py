@@ -44,7 +44,7 @@ class HttpAgent(Agent):
             "stream": self.endpoint.streams,
             "dialect": self.endpoint.dialect,
             "model": options.model,
-            "body": self.masked(plain(options.body)) or None,
+            "body": self.secrets.mask_all(plain(options.body)) or None,
             "shows_calls": options.shows_calls,
             "calls_from": options.traces and options.traces.kind,
         }
@@ -66,9 +66,6 @@ class HttpAgent(Agent):
 
     def start(self, request: Request, seen: Observation) -> Session:
         return _Session(self, request, seen)
-
-    def masked(self, value: Any) -> Any:
-        return self.secrets.mask_all(value)
 
     def close(self) -> None:
         self.endpoint.client.close()
@@ -167,7 +164,7 @@ class _Session(Session):
         calls = self.seen.calls
         calls.report(reduce(joined, map(Exchange.calls, self.exchanges), []), anew=True)
         if bare := {call.name for call in calls.made if call.args is None}:
-            self.seen.metadata[UNSEEN_ARGUMENTS] = self.agent.masked(sorted(bare))
+            self.seen.metadata[UNSEEN_ARGUMENTS] = self.agent.secrets.mask_all(sorted(bare))
         else:  # A later account may have given them.
             self.seen.metadata.pop(UNSEEN_ARGUMENTS, None)
         sights = {exchange.sight for exchange in self.exchanges}

@@ -10,6 +10,7 @@ from evaluation.clients.connection import Client, Response
 from evaluation.clients.http import error_detail
 from evaluation.errors import InfraError
 from evaluation.settings.http import HttpOptions
+from evaluation.values import json_object
 from evaluation.wording import clipped
 
 TOKEN_VARIABLE = "AGENT_API_TOKEN"
@@ -17,6 +18,7 @@ NO_SUCH_ROUTE = (404, 405)
 
 _COMPLETIONS = "/chat/completions"
 _LANGFLOW = "/api/v1/run/"
+_UNWELL = ("unhealthy", "not_ready", "error", "down", "fail")
 
 
 class Endpoint:
@@ -109,17 +111,8 @@ def _chat_routes(path: str) -> list[str]:
 
 def unready_reason(status: int, text: str) -> str | None:
     """Why a reply of the health route says that the agent is not ready."""
-    try:
-        health = dict(json.loads(text))
-    except (ValueError, TypeError, RecursionError):
-        health = {}
-    unwell = str(health.get("status")).lower() in (
-        "unhealthy",
-        "not_ready",
-        "error",
-        "down",
-        "fail",
-    )
+    health = json_object(text)
+    unwell = str(health.get("status")).lower() in _UNWELL
     if status >= 300 or unwell or health.get("agent_initialized") is False:
         return f"HTTP {status}: {error_detail(text)}".removesuffix(": ")
     return None

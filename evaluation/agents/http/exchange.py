@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluation.agents.calls import Sight, joined
 from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
-from evaluation.traces import Approval, ToolCall, read_args
+from evaluation.traces import Approval, ToolCall, is_token_count, read_args
 from evaluation.transcripts.messages import (
     ARGUMENT_KEYS,
     as_object,
@@ -241,4 +241,4 @@ def _first_choice(reply: dict[str, Any]) -> dict[str, Any]:
 
 def _count(usage: dict[str, Any], *names: str) -> int | None:
     counts = (usage.get(f"{name}_tokens") for name in names)
-    return next((count for count in counts if type(count) is int and 0 <= count < 2**40), None)
+    return next(filter(is_token_count, counts), None)

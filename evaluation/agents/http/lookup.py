@@ -1,6 +1,5 @@
 """Finds a request's tool calls afterwards, in a trace store. By id, and never by recency."""
 
-import json
 import re
 import secrets
 import threading
@@ -17,6 +16,7 @@ from evaluation.clients.http import error_detail
 from evaluation.errors import InfraError
 from evaluation.settings.http import HttpOptions, TraceLookup
 from evaluation.transcripts.spans import Activity, Span, by_trace, read_activity, read_spans
+from evaluation.values import load_json
 
 _ROUTES = {
     "mlflow": "/ajax-api/2.0/mlflow/get-trace-artifact?request_id=tr-{id}",
@@ -97,7 +97,7 @@ class _Server(Client):
         if response.status >= 300:
             raise response.failure()
         try:
-            return by_trace(read_spans(json.loads(text))).get(trace_id, [])
+            return by_trace(read_spans(load_json(text))).get(trace_id, [])
         except (ValueError, RecursionError):
             fault = f"{response.who} sent no trace: {error_detail(text, self.secrets)}"
             raise InfraError(fault, retryable=False) from None
@@ -130,7 +130,7 @@ class _File:
                     break
                 self._offset += len(line)
                 with suppress(ValueError, RecursionError):  # Logs may share the file.
-                    for span in read_spans(json.loads(line)):
+                    for span in read_spans(load_json(line)):
                         self._traces.setdefault(span.trace_id, []).append(span)
 
     def close(self) -> None:

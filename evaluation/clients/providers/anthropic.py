@@ -1,40 +1,29 @@
 """The Messages API through Anthropic's SDK."""
 
-from typing import Any
-
 import anthropic
 
 from evaluation.clients.providers import Ask, ContextFullError, Message, Outcome, Reply
-from evaluation.clients.providers.sdk import Provider, SdkServer
-from evaluation.settings.agents import AgentParts
+from evaluation.clients.providers.sdk import SdkModel
 from evaluation.transcripts.messages import text_of, tool_call
 
-_PROVIDER = Provider(
-    anthropic,
-    anthropic.Anthropic,
-    "https://api.anthropic.com",
-    base=lambda url: url.removesuffix("/messages").removesuffix("/v1"),
-)
 # The API counts cached input apart from the rest.
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class Model:
-    def __init__(self, name: str, parts: AgentParts) -> None:
-        self.server = SdkServer(_PROVIDER, name, parts)
-        self.keys = self.server.access.keys
-        self.settings = {"max_tokens": 4096} | parts.model_options
+class Model(SdkModel):
+    sdk, client_class, usual_url = anthropic, anthropic.Anthropic, "https://api.anthropic.com"
+    default_settings = {"max_tokens": 4096}
 
-    def describe(self) -> dict[str, Any]:
-        return self.server.describe(self.settings)
+    def base_of(self, url: str) -> str:
+        return url.removesuffix("/messages").removesuffix("/v1")
 
     def reply(self, ask: Ask) -> Reply:
         tools = [
             {"name": t["name"], "description": t["description"], "input_schema": t["parameters"]}
             for t in ask.tools
         ]
-        found = self.server.post(
-            self.server.client.messages.with_raw_response.create,
+        found = self.post(
+            self.client.messages.with_raw_response.create,
             system=ask.system_prompt or anthropic.omit,
             messages=[message for message in ask.messages if message["content"]],
             tools=tools or anthropic.omit,
@@ -55,7 +44,7 @@ class Model:
             output_tokens=usage.get("output_tokens"),
             cut_off=found.get("stop_reason") == "max_tokens",
         )
-        return self.server.refuse_truncation(reply)
+        return self.refuse_truncation(reply)
 
     def told(self, outcomes: list[Outcome]) -> list[Message]:
         blocks = [
@@ -63,6 +52,3 @@ class Model:
             for call_id, _, text, failed in outcomes
         ]
         return [{"role": "user", "content": blocks}]
-
-    def close(self) -> None:
-        self.server.close()

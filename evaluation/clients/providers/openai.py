@@ -1,39 +1,27 @@
 """Chat completions through OpenAI's SDK: OpenAI itself, vLLM and the like."""
 
-from typing import Any
 from urllib.parse import urlsplit
 
 import openai
 
 from evaluation.clients.providers import Ask, Message, Outcome, Reply, as_functions, with_system
-from evaluation.clients.providers.sdk import Provider, SdkServer
+from evaluation.clients.providers.sdk import SdkModel
 from evaluation.errors import InfraError
-from evaluation.settings.agents import AgentParts
 from evaluation.transcripts.messages import text_of, tool_call
 
-_PROVIDER = Provider(
-    openai,
-    openai.OpenAI,
-    "https://api.openai.com",
-    base=lambda url: url.removesuffix("/chat/completions") if urlsplit(url).path else f"{url}/v1",
-)
 
+class Model(SdkModel):
+    sdk, client_class, usual_url = openai, openai.OpenAI, "https://api.openai.com"
 
-class Model:
-    def __init__(self, name: str, parts: AgentParts) -> None:
-        self.server = SdkServer(_PROVIDER, name, parts)
-        self.keys = self.server.access.keys
-        self.settings = parts.model_options
-
-    def describe(self) -> dict[str, Any]:
-        return self.server.describe(self.settings)
+    def base_of(self, url: str) -> str:
+        return url.removesuffix("/chat/completions") if urlsplit(url).path else f"{url}/v1"
 
     def reply(self, ask: Ask) -> Reply:
         settings = {"seed": ask.seed} | self.settings
         if settings["seed"] is False:  # Some servers refuse the field.
             del settings["seed"]
-        found = self.server.post(
-            self.server.client.chat.completions.with_raw_response.create,
+        found = self.post(
+            self.client.chat.completions.with_raw_response.create,
             messages=with_system(ask),
             tools=as_functions(ask.tools) or openai.omit,
             extra_body=settings,
@@ -41,7 +29,7 @@ class Model:
         )
         choice, usage = found["choices"][0], found.get("usage") or {}
         if (finish := choice.get("finish_reason")) in ("error", "abort"):
-            raise InfraError(f"{self.server.plain.who} broke off the reply ({finish})")
+            raise InfraError(f"{self.plain.who} broke off the reply ({finish})")
         message = {
             key: value for key, value in choice["message"].items() if value not in (None, [])
         }
@@ -55,10 +43,7 @@ class Model:
             output_tokens=usage.get("completion_tokens"),
             cut_off=finish == "length",
         )
-        return self.server.refuse_truncation(reply)
+        return self.refuse_truncation(reply)
 
     def told(self, outcomes: list[Outcome]) -> list[Message]:
         return [{"role": "tool", "tool_call_id": o.call_id, "content": o.text} for o in outcomes]
-
-    def close(self) -> None:
-        self.server.close()

@@ -1,57 +1,52 @@
 """What the OpenAI and Anthropic SDKs have in common: their set-up and their failures."""
 
-import json
 import os
 import re
 from collections.abc import Callable
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx2
 
 from evaluation.clients.access import access_to
-from evaluation.clients.connection import transport_to
+from evaluation.clients.connection import Client, transport_to
 from evaluation.clients.http import status_error, transport_error
-from evaluation.clients.json_api import JsonApi
 from evaluation.clients.ollama import entry_of, server_version
 from evaluation.clients.providers import ContextFullError, Reply
 from evaluation.errors import AgentError, EvalError, InfraError, suggest
 from evaluation.settings.agents import AgentParts
+from evaluation.values import load_json
 
 _OVERFLOW = re.compile(
     r"context.(length|window|size|limit)|prompt is too long|maximum model length", re.I
 )
 
 
-class Provider(NamedTuple):
-    """`base` turns a server's address, with or without `/v1`, into what the SDK expects."""
-
+class SdkModel:
     sdk: Any
-    client: Any
+    client_class: Any
     usual_url: str
-    base: Callable[[str], str]
+    default_settings: dict[str, Any] = {}
 
-
-class SdkServer:
-    def __init__(self, provider: Provider, model: str, parts: AgentParts) -> None:
-        self.sdk, self.model = provider.sdk, model
+    def __init__(self, model: str, parts: AgentParts) -> None:
+        self.model, self.settings = model, self.default_settings | parts.model_options
         prefix = self.sdk.__name__.upper()
-        url = parts.base_url or os.environ.get(f"{prefix}_BASE_URL") or provider.usual_url
+        url = parts.base_url or os.environ.get(f"{prefix}_BASE_URL") or self.usual_url
         # The provider's own key never goes to another server unasked.
-        own_server = not parts.base_url or url.startswith(provider.usual_url.rstrip("/") + "/")
-        own_server |= url == provider.usual_url
+        own_server = not parts.base_url or url.startswith(self.usual_url.rstrip("/") + "/")
+        own_server |= url == self.usual_url
         self.access = access_to(url, parts.http, f"{prefix}_API_KEY" if own_server else None)
-        self.elsewhere = not url.startswith(provider.usual_url)
+        self.elsewhere = not url.startswith(self.usual_url)
         if not (self.elsewhere or self.access.token or self.access.headers):
             raise EvalError(
                 f"{prefix}_API_KEY is not set. Export it or put it in .env; for another server, "
                 "pass --base-url."
             )
-        self.plain = JsonApi("The model server", self.access)
-        self.is_ollama = False
+        self.plain = Client(self.access, "The model server")
+        self.keys, self.is_ollama = self.access.keys, False
         root, _, query = self.access.url.partition("?")
-        self.client = provider.client(
-            base_url=provider.base(root.rstrip("/")),
+        self.client = self.client_class(
+            base_url=self.base_of(root.rstrip("/")),
             api_key=self.access.token or "none",
             default_headers=self.access.headers,
             default_query=dict(httpx2.QueryParams(query)),
@@ -59,9 +54,13 @@ class SdkServer:
             max_retries=0,  # Capture retries, and counts the attempts.
         )
 
-    def describe(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def base_of(self, url: str) -> str:
+        """A server's address, with or without `/v1`, as the SDK expects it."""
+        raise NotImplementedError
+
+    def describe(self) -> dict[str, Any]:
         name = self.sdk.__name__
-        config: dict[str, Any] = {"base_url": self.access.shown, "model_settings": settings}
+        config: dict[str, Any] = {"base_url": self.access.shown, "model_settings": self.settings}
         config["versions"] = {name: version(name)}
         served = self._served_models()
         if self.elsewhere and (ollama := server_version(self.plain)):
@@ -79,7 +78,7 @@ class SdkServer:
         """The reply as it was sent, since the SDKs' types take other servers' shapes on trust."""
         who, secrets = self.plain.who, self.plain.secrets
         try:
-            return dict(json.loads(create(model=self.model, **request).http_response.content))
+            return dict(load_json(create(model=self.model, **request).http_response.content))
         except self.sdk.APIStatusError as error:
             reply = error.response
             failure = status_error(who, reply.status_code, reply.headers, reply.text, secrets)

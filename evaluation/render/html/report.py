@@ -1,23 +1,32 @@
 """The report as one HTML file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
+from itertools import chain
+
+from msgspec.structs import replace
 
 from evaluation.gate.failure_groups import group_failures, leading_groups
 from evaluation.gate.records import Report
+from evaluation.gate.reporting import traced_runs
 from evaluation.render import tables
-from evaluation.render.html.cases import CASES_A_CHUNK, CaseBook, TracedRun
+from evaluation.render.html.cases import CASES_A_CHUNK, CaseBook, Side, TracedRun
 from evaluation.render.html.charts import charts_of
 from evaluation.render.html.diffs import diff_lines
 from evaluation.render.html.page import PLOTLY, render_page, require
 from evaluation.render.terminal import printable
+from evaluation.scoring.records import ScoredTraces
 
 _SCRIPTS = ("dom.js", "align.js", "case-view.js", "case-table.js", "report.js")
+# Why a judge passed each label, by case and trial.
+Reasons = Mapping[tuple[str, int], Mapping[str, str]] | None
 
 
-def render_report_html(report: Report, traced: Iterable[TracedRun]) -> str:
-    """`traced` gives each scored run with its trace."""
+def html_report(report: Report, reasons: Reasons = None, baseline_reasons: Reasons = None) -> str:
     require("jinja2", "plotly")
-    book = CaseBook(report, traced)
+    sides = [_traced(report, "candidate", report.candidate, reasons)]
+    if report.baseline and report.gate:
+        sides.append(_traced(report, "baseline", report.baseline, baseline_reasons))
+    book = CaseBook(report, chain(*sides))
     groups = group_failures(report.candidate, report.baseline if report.gate else None)
     charts = charts_of(report, book.captured_at)
     drawn = [chart for chart in charts if chart.data]
@@ -41,3 +50,14 @@ def render_report_html(report: Report, traced: Iterable[TracedRun]) -> str:
         data=data,
         chunks=book.chunks(),
     )
+
+
+def _traced(
+    report: Report, side: Side, scored: ScoredTraces, judged: Reasons
+) -> Iterator[TracedRun]:
+    labels = [name for name, kind in scored.kinds.items() if kind == "judge"]
+    for trace, run in traced_runs(report, scored, {run.case_id for run in scored.runs}):
+        if given := judged and judged.get((trace.case_id, run.trial)):
+            passes = {name: given.get(name, "") for name in labels if run.scores.get(name) == 1}
+            run = replace(run, reasons=run.reasons | passes)
+        yield side, trace, run

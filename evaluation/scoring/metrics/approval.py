@@ -7,7 +7,7 @@ from evaluation.scoring.attempts import in_attempt
 from evaluation.scoring.calls import Call, fully_matches, read_call, read_calls, signature
 from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.hiding import hides_anything
-from evaluation.scoring.reads import APPROVALS, EARLIER_ATTEMPTS, calls, checked_by
+from evaluation.scoring.reads import APPROVALS, EARLIER_ATTEMPTS, arguments_seen, checked_by
 from evaluation.scoring.records import PERFECT, Score, unmeasured
 from evaluation.scoring.scorer import scorer
 from evaluation.traces import Approval, ToolCall
@@ -15,11 +15,7 @@ from evaluation.wording import listed
 
 
 @scorer(
-    reads=[
-        APPROVALS,
-        calls(arguments=checked_by("needs_approval"), prove="a fault"),
-        EARLIER_ATTEMPTS,
-    ],
+    reads=[APPROVALS, arguments_seen(checked_by("needs_approval")), EARLIER_ATTEMPTS],
     applies=lambda case: case.needs_approval,
     scores_unfinished=True,
     masked_if=hides_anything,

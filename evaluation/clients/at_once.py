@@ -1,33 +1,31 @@
-"""Runs a capture's trials, several at a time."""
+"""Slow work, such as a run of an agent or a judge's verdict, done several jobs at a time."""
 
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from itertools import islice
 from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
-from evaluation.contracts import Case
-from evaluation.runner.trial import Trials
-from evaluation.traces import Trace
-
-Job = tuple[Case, int]
+Result = TypeVar("Result")
+Arguments = tuple[Any, ...]
 
 
-def run_all(
-    trials: Trials, todo: Iterable[Job], concurrency: int
-) -> Generator[list[Trace], None, None]:
-    """The runs that have ended since it was last asked; after a short wait, that may be none.
+def at_once(
+    work: Callable[..., Result], todo: Iterable[Arguments], concurrency: int
+) -> Generator[list[Result], None, None]:
+    """The jobs that have ended since it was last asked; after a short wait, that may be none.
 
-    A run's place goes to the next of `todo` only once the caller has dealt with it, so a killed
-    capture loses no more runs than were under way.
+    A job's place goes to the next of `todo` only once the caller has dealt with it, so a killed
+    process loses no more than were under way.
     """
-    jobs: SimpleQueue[Job | None] = SimpleQueue()
-    ended: SimpleQueue[Trace | BaseException] = SimpleQueue()
+    jobs: SimpleQueue[Arguments | None] = SimpleQueue()
+    ended: SimpleQueue[Result | BaseException] = SimpleQueue()
 
-    def work() -> None:
+    def serve() -> None:
         for job in iter(jobs.get, None):
             try:
-                ended.put(trials.run(*job))
+                ended.put(work(*job))
             except BaseException as error:
                 ended.put(error)
 
@@ -38,7 +36,7 @@ def run_all(
                 jobs.put(job)
                 running += 1
             for _ in range(running - workers):  # Not a pool, which would make Ctrl-C wait.
-                threading.Thread(target=work, daemon=True).start()
+                threading.Thread(target=serve, daemon=True).start()
                 workers += 1
             if not running:
                 return
@@ -47,11 +45,10 @@ def run_all(
                 batch.append(ended.get(timeout=0.2))
             batch += [ended.get() for _ in range(ended.qsize())]
             running -= len(batch)
-            yield [trace for trace in batch if isinstance(trace, Trace)]
+            yield [result for result in batch if not isinstance(result, BaseException)]
             for error in batch:
                 if isinstance(error, BaseException):
                     raise error
     finally:
-        trials.stopping.set()
         for _ in range(workers):
             jobs.put(None)
