@@ -34,7 +34,7 @@ from evaluation import (
 )
 from evaluation.gate.stats.intervals import wilson_interval
 from evaluation.gate.stats.mcnemar import mcnemar_exact
-from evaluation.scoring.metrics import Evidence
+from evaluation.scoring.evidence import Evidence
 
 DESIGNS = {"1v1": (1, 1), "3v1": (3, 1), "2v2": (2, 2)}
 FAULTY_SHARE = 0.3

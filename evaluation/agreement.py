@@ -10,11 +10,12 @@ import msgspec
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, is_verbose, note, refuse_to_overwrite
 from evaluation.errors import EvalError, suggest
-from evaluation.judging.agreement_page import render_agreement_html
 from evaluation.judging.agreement_text import render_agreement
 from evaluation.judging.calibration import DEFAULT_MIN_KAPPA, Agreement, Weights
 from evaluation.judging.judgement_file import read_judgements
 from evaluation.judging.raters import compare_raters, failing_labels, ratings_of
+from evaluation.judging.records import run_name
+from evaluation.render.html.page import render_page
 from evaluation.wording import listed
 
 AGREEMENT_FORMAT = 1
@@ -25,7 +26,9 @@ FORMATS: dict[str, Callable[[Agreement, str | None], str]] = {
     "json": lambda found, _: msgspec.json.encode(
         {"format": AGREEMENT_FORMAT, **msgspec.to_builtins(found)}
     ).decode(),
-    "html": render_agreement_html,
+    "html": lambda found, label: render_page(
+        "agreement.html", agreement=found, unfolded=label, run_name=run_name
+    ),
 }
 
 _KAPPA = click.FloatRange(min=0, max=1)

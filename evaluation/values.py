@@ -184,3 +184,16 @@ def is_number(value: Any) -> bool:
     if isinstance(value, float):
         return math.isfinite(value)
     return isinstance(value, int) and not isinstance(value, bool)
+
+
+def first_of(holder: dict[str, Any], *keys: str) -> Any:
+    """The first of these keys' values that is not null."""
+    return next((holder[key] for key in keys if holder.get(key) is not None), None)
+
+
+def objects_in(found: Any) -> list[dict[str, Any]]:
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

@@ -43,11 +43,7 @@ class BackgroundLoop:
             _tasks_of_run.set(own)
             try:
                 return await work, None
-            except (
-                Exception,
-                SystemExit,
-                KeyboardInterrupt,
-            ) as error:  # Exits would stop the loop.
+            except (Exception, SystemExit, KeyboardInterrupt) as error:  # Exits stop a loop.
                 return None, error
 
         future = asyncio.run_coroutine_threadsafe(outcome(), loop)

@@ -14,13 +14,13 @@ from evaluation.audit.ideal import ideal_run
 from evaluation.audit.tools import Tools
 from evaluation.contracts import Case, Suite, as_typed, tools_named, tools_needed
 from evaluation.errors import EvalError
-from evaluation.scoring.evidence import has_gaps
-from evaluation.scoring.metrics import Evidence, Scorer
+from evaluation.scoring.evidence import Evidence, has_gaps
 from evaluation.scoring.metrics.custom import CustomScorer
 from evaluation.scoring.pairing import Pairing, RememberingPairing
 from evaluation.scoring.reads import APPROVALS, END_STATE, TOOLBOX
 from evaluation.scoring.records import RunScore
 from evaluation.scoring.run_score import score_evidence
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.selection import select_cases
 from evaluation.scoring.stream import scorer_table
 from evaluation.scoring.toolbox import Toolbox

@@ -17,7 +17,7 @@ from evaluation.audit.ideal import fits_schema
 from evaluation.audit.tools import Tools
 from evaluation.contracts import tools_needed
 from evaluation.scoring.calls import Call, by_turn, fully_matches, read_call
-from evaluation.scoring.metrics import Evidence
+from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.pairing import is_optional
 from evaluation.traces import Approval, ToolCall, Trace
 from evaluation.values import identity

@@ -9,8 +9,8 @@ from evaluation.audit.arguments import pinned
 from evaluation.audit.ideal import UNKNOWN_ANSWER
 from evaluation.contracts import AnswerItem, AnswerSpec, CallSpec
 from evaluation.scoring.calls import Call
+from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.matching import as_pattern
-from evaluation.scoring.metrics import Evidence
 from evaluation.scoring.pairing import is_optional
 from evaluation.values import Place
 

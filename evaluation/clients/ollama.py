@@ -100,11 +100,5 @@ def _client_listing(url: str, call: Literal["list", "ps"]) -> dict[str, Any]:
         raise EvalError(
             f"Ollama is not answering at {url}. Start it with: ollama serve (or set OLLAMA_HOST)"
         ) from error
-    except (
-        ollama.ResponseError,
-        httpx.HTTPError,
-        httpx.InvalidURL,
-        ValueError,
-        TypeError,
-    ) as error:
-        raise EvalError(f"{url} does not answer as Ollama does. Check OLLAMA_HOST.") from error
+    except (ollama.ResponseError, httpx.HTTPError, httpx.InvalidURL, ValueError, TypeError):
+        raise EvalError(f"{url} does not answer as Ollama does. Check OLLAMA_HOST.") from None

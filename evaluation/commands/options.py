@@ -11,8 +11,9 @@ from evaluation.commands.base import note, refuse_to_overwrite
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.imports import import_attribute
-from evaluation.scoring.metrics import BUILT_IN, Scorer
+from evaluation.scoring.metrics import BUILT_IN
 from evaluation.scoring.metrics.custom import custom_scorer
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.selection import Tag
 from evaluation.settings.project import Settings, load_settings, suite_rules
 from evaluation.suites import Loaded, read_suite

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from pathlib import Path
 from typing import Any
 
 from evaluation.errors import EvalError, missing_extra
@@ -245,3 +246,7 @@ def _as_text(value: Any) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return str(value).replace("\r\n", "\n").strip()
+
+
+def is_sheet(path: StrPath) -> bool:
+    return Path(path).suffix.lower() in TABLE_SUFFIXES

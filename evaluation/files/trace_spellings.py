@@ -7,13 +7,8 @@ from msgspec import Struct
 
 from evaluation.files.shape import as_meant
 from evaluation.traces import Approval, Attempt, ToolCall, Trace
-from evaluation.transcripts.messages import (
-    ARGUMENT_KEYS,
-    FAILURE_FLAGS,
-    arguments_of,
-    error_of,
-    objects_in,
-)
+from evaluation.transcripts.messages import ARGUMENT_KEYS, FAILURE_FLAGS, arguments_of, error_of
+from evaluation.values import objects_in
 from evaluation.wording import quoted
 
 # As fields that take only null, these keys stop a decoder, and cost nothing where they are absent.

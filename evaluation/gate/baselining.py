@@ -16,8 +16,8 @@ from evaluation.files.trace_file import keep_copy, parse_trace, read_traces
 from evaluation.gate.records import Report
 from evaluation.gate.reporting import build_report
 from evaluation.gate.usability import every_run_crashed, run_problems
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.terms import rules_of, terms_of
 
 
@@ -80,10 +80,8 @@ def _lines(traces: list[Path], suite: Suite | None, scorers: Sequence[Scorer]) -
     if suite is None:
         yield from (line.rstrip(b"\r\n") + b"\n" for line, _, _ in lines)
         return
-    cases, rules = (
-        {case.id: case for case in suite.cases},
-        rules_of(suite, (s.name for s in scorers)),
-    )
+    cases = {case.id: case for case in suite.cases}
+    rules = rules_of(suite, (scorer.name for scorer in scorers))
     for line, path, number in lines:
         trace = parse_trace(line, path, number)
         if case := cases.get(trace.case_id):

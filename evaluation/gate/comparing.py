@@ -9,8 +9,8 @@ from evaluation.files.text import StrPath
 from evaluation.gate.records import SideBySide
 from evaluation.gate.side_by_side import side_by_side
 from evaluation.scoring.file_scoring import score_files
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.metrics.custom import CustomScorer
+from evaluation.scoring.scorer import Scorer
 
 
 def compare_runs(

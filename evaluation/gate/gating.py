@@ -12,7 +12,7 @@ from evaluation.gate.records import Report, SuiteChange
 from evaluation.gate.reporting import build_report
 from evaluation.gate.watch import watch_for
 from evaluation.scoring.file_scoring import HERE, Spread
-from evaluation.scoring.metrics import Scorer
+from evaluation.scoring.scorer import Scorer
 from evaluation.settings.project import Settings
 
 if TYPE_CHECKING:

@@ -16,10 +16,10 @@ from evaluation.gate.records import Report
 from evaluation.gate.verdict import apply_gate
 from evaluation.gate.watch import staleness, watched_hashes
 from evaluation.scoring.file_scoring import HERE, Spread, score_files
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.metrics.custom import CustomScorer
 from evaluation.scoring.records import RunScore, ScoredTraces
 from evaluation.scoring.renames import TodaysNames
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.stream import Side
 from evaluation.traces import Trace
 

@@ -21,7 +21,7 @@ from evaluation.history.finding import trace_files
 from evaluation.history.index import ask, open_index, past_runs
 from evaluation.history.records import Answer, PastRun
 from evaluation.history.rows import rows_of
-from evaluation.scoring.metrics import Scorer
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.stream import scorer_table
 
 

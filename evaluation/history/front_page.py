@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from evaluation.history.records import PastRun
 from evaluation.history.text import known_figures, of_this_suite, when
 from evaluation.render import phrases
 from evaluation.render.html.page import render_page
-
-if TYPE_CHECKING:
-    from evaluation.history.records import PastRun
 
 _RUNS_DRAWN = 60
 
@@ -17,7 +15,7 @@ _RUNS_DRAWN = 60
 class Point(NamedTuple):
     """Heights are percentages from the top. A run without the figure leaves a gap."""
 
-    run: "PastRun"
+    run: PastRun
     x: float
     y: float
     text: str
@@ -31,7 +29,7 @@ class Trend(NamedTuple):
     lines: list[tuple[Point, Point]]
 
 
-def render_dashboard(runs: list["PastRun"], suite: str | None) -> str:
+def render_dashboard(runs: list[PastRun], suite: str | None) -> str:
     """`runs` come newest first."""
     shown = of_this_suite(runs)
     dated = [run for run in shown if run.captured_at][:_RUNS_DRAWN][::-1]
@@ -50,7 +48,7 @@ def render_dashboard(runs: list["PastRun"], suite: str | None) -> str:
     )
 
 
-def _trends(runs: list["PastRun"]) -> Iterator[Trend]:
+def _trends(runs: list[PastRun]) -> Iterator[Trend]:
     yield _trend("Pass rate", runs, [run.pass_rate for run in runs], phrases.percent, top=1)
     amounts = {
         "Latency p95, seconds": [run.latency_p95_s for run in runs],
@@ -65,7 +63,7 @@ def _trends(runs: list["PastRun"]) -> Iterator[Trend]:
 
 def _trend(
     title: str,
-    runs: list["PastRun"],
+    runs: list[PastRun],
     values: list[float | None],
     text: Callable[[float], str],
     *,

@@ -14,8 +14,8 @@ from evaluation.gate.records import Summary
 from evaluation.gate.summary import summarise
 from evaluation.gate.toolset import predates_renames
 from evaluation.gate.usability import every_run_crashed, nothing_checked, run_problems
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.stream import score_traces
 from evaluation.traces import Trace
 from evaluation.wording import counted, listed

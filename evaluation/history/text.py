@@ -2,38 +2,36 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
+from evaluation.history.records import Answer, PastRun
 from evaluation.render.phrases import amount, percent, percent_range
 from evaluation.render.terminal import printable, table
 from evaluation.values import plain
 from evaluation.wording import clipped, counted
 
-if TYPE_CHECKING:
-    from evaluation.history.records import Answer, PastRun
-
 HISTORY_FORMAT = 1
 UNKNOWN = "-"
 
 
-def of_this_suite(runs: list["PastRun"]) -> list["PastRun"]:
+def of_this_suite(runs: list[PastRun]) -> list[PastRun]:
     """Without the runs of other suites, unless there is nothing else."""
     return [run for run in runs if run.status != "unscored"] or runs
 
 
-def when(run: "PastRun") -> str:
+def when(run: PastRun) -> str:
     return f"{run.captured_at:%Y-%m-%d %H:%M}" if run.captured_at else UNKNOWN
 
 
-def pass_rate(run: "PastRun") -> str:
+def pass_rate(run: PastRun) -> str:
     if run.pass_rate is None:
         return run.status
     return percent(run.pass_rate) + (" (partial)" if run.status == "partial" else "")
 
 
-def _interval(run: "PastRun") -> str:
+def _interval(run: PastRun) -> str:
     low, high = run.pass_rate_low, run.pass_rate_high
     return UNKNOWN if low is None or high is None else percent_range((low, high))
 
@@ -42,7 +40,7 @@ def _figure(value: float | None, unit: str = "") -> str:
     return UNKNOWN if value is None else amount(value) + unit
 
 
-FIGURES: dict[str, Callable[["PastRun"], str]] = {
+FIGURES: dict[str, Callable[[PastRun], str]] = {
     "pass rate": pass_rate,
     "95% interval": _interval,
     "cases": lambda run: _figure(run.cases),
@@ -53,11 +51,11 @@ FIGURES: dict[str, Callable[["PastRun"], str]] = {
 }
 
 
-def known_figures(runs: list["PastRun"]) -> dict[str, Callable[["PastRun"], str]]:
+def known_figures(runs: list[PastRun]) -> dict[str, Callable[[PastRun], str]]:
     return {name: of for name, of in FIGURES.items() if any(of(run) != UNKNOWN for run in runs)}
 
 
-def render_runs(runs: list["PastRun"], *, limit: int | None) -> str:
+def render_runs(runs: list[PastRun], *, limit: int | None) -> str:
     if not runs:
         return "No trace file was found. Make one with: evallab capture"
     shown = of_this_suite(runs)[:limit] if limit else runs
@@ -78,11 +76,11 @@ def render_runs(runs: list["PastRun"], *, limit: int | None) -> str:
     return "\n".join([*lines, *([""] if notes else []), *map(printable, notes)])
 
 
-def render_runs_json(runs: list["PastRun"]) -> str:
+def render_runs_json(runs: list[PastRun]) -> str:
     return msgspec.json.encode({"format": HISTORY_FORMAT, "runs": runs}).decode()
 
 
-def render_answer(answer: "Answer") -> str:
+def render_answer(answer: Answer) -> str:
     rows = [[printable(_cell(value)) for value in row] for row in (answer.columns, *answer.rows)]
     left = [
         n
@@ -92,7 +90,7 @@ def render_answer(answer: "Answer") -> str:
     return "\n".join(table(rows, left=left))
 
 
-def render_answer_json(answer: "Answer") -> str:
+def render_answer_json(answer: Answer) -> str:
     document = {"format": HISTORY_FORMAT, "columns": answer.columns, "rows": plain(answer.rows)}
     return msgspec.json.encode(document).decode()
 

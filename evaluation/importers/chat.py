@@ -14,16 +14,14 @@ from evaluation.importers.records import (
 )
 from evaluation.traces import UNSEEN_REPLIES
 from evaluation.transcripts.messages import (
-    as_object,
-    first_of,
     is_message,
-    objects_in,
     read_conversation,
     role_of,
     text_of,
     tool_results,
 )
 from evaluation.transcripts.spans.payloads import Message, messages_in
+from evaluation.values import as_object, first_of, objects_in
 from evaluation.wording import counted, quoted
 
 _TRANSCRIPTS = ("messages", "conversation", "items", "history", "contents", "data")

@@ -8,13 +8,8 @@ from msgspec import Meta, Struct
 from evaluation.errors import EvalError
 from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
 from evaluation.traces import ToolCall, Usage
-from evaluation.transcripts.messages import (
-    as_object,
-    objects_in,
-    read_conversation,
-    role_of,
-    text_of,
-)
+from evaluation.transcripts.messages import read_conversation, role_of, text_of
+from evaluation.values import as_object, objects_in
 from evaluation.wording import counted, listed
 
 _MARKS = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}

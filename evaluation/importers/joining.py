@@ -11,9 +11,8 @@ from evaluation.errors import EvalError
 from evaluation.files.document import refuse_all
 from evaluation.importers.records import IMPORTED, Run, without_gaps
 from evaluation.traces import UNSEEN_ARGUMENTS, UNSEEN_REPLIES, ToolCall, Trace, Usage
-from evaluation.transcripts.messages import as_object
 from evaluation.transcripts.spans.payloads import decoded
-from evaluation.values import folded
+from evaluation.values import as_object, folded
 from evaluation.wording import listed, quoted
 
 _ID_KEY = re.compile(r"(^|[._])(case[._]?id|eval_id)$|^test\.case\.(id|name)$", re.IGNORECASE)

@@ -5,10 +5,10 @@ from typing import Any
 
 from evaluation.importers.otel import from_spans
 from evaluation.importers.records import Export, Record, without_gaps
-from evaluation.transcripts.messages import as_object, first_of, objects_in
 from evaluation.transcripts.spans import Span
 from evaluation.transcripts.spans.envelopes import nanoseconds
 from evaluation.transcripts.spans.payloads import decoded
+from evaluation.values import as_object, first_of, objects_in
 
 _TRACE_ONLY_KEYS = ("projectId", "project_id", "htmlPath", "html_path", "bookmarked", "sessionId")
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from evaluation.importers.records import Export, Record, Run, new_trace, status_of, without_gaps
 from evaluation.traces import UNSEEN_ARGUMENTS, UNSEEN_REPLIES
-from evaluation.transcripts.messages import first_of
 from evaluation.transcripts.spans import (
     Activity,
     Span,
@@ -14,6 +13,7 @@ from evaluation.transcripts.spans import (
     read_activity,
     read_spans,
 )
+from evaluation.values import first_of
 from evaluation.wording import counted, listed
 
 _SESSIONS = (

@@ -16,15 +16,11 @@ from evaluation.clients.retries import waited_out
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError, InfraError
 from evaluation.files.jsonl import append_line, sole_writer
+from evaluation.files.tables import is_sheet
 from evaluation.files.text import StrPath
 from evaluation.files.trace_file import keep_copy
 from evaluation.judging.answers import Answer, stored_answers
-from evaluation.judging.judgement_file import (
-    encode_judgement,
-    is_sheet,
-    judgements_so_far,
-    write_judgements,
-)
+from evaluation.judging.judgement_file import encode_judgement, judgements_so_far, write_judgements
 from evaluation.judging.prompt import PROMPT_VERSION, messages_for, reply_schema, rubric_sha256
 from evaluation.judging.records import Judgement, Rater, RunKey, sha256
 from evaluation.judging.reply import no_grades, read_reply

@@ -14,8 +14,8 @@ from evaluation.judging.notes import judged_notes, kappa_phrase
 from evaluation.judging.raters import compare_raters, ratings_of
 from evaluation.judging.records import Judgement, RunKey
 from evaluation.judging.verdicts import Verdicts, why_not_comparable
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.selection import select_cases
 from evaluation.wording import listed
 

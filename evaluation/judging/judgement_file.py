@@ -11,7 +11,7 @@ import msgspec
 from evaluation.errors import CutShortError, EvalError
 from evaluation.files.document import refuse_all
 from evaluation.files.jsonl import parse_line, read_lines
-from evaluation.files.tables import TABLE_SUFFIXES, Row, read_table
+from evaluation.files.tables import Row, is_sheet, read_table
 from evaluation.files.text import StrPath, write_whole
 from evaluation.judging.records import JUDGEMENT_FORMAT, Judgement, Value
 from evaluation.scoring.rubric import OTHER_COLUMNS, SHOWN_COLUMNS
@@ -38,10 +38,6 @@ _WORDS: dict[str, Value] = {
 _LARGEST_GRADE = 100
 # Comments, and the fence around text pasted from a chat.
 _NOT_A_ROW = (b"#", b"//", b"```")
-
-
-def is_sheet(path: StrPath) -> bool:
-    return Path(path).suffix.lower() in TABLE_SUFFIXES
 
 
 def read_judgements(path: StrPath) -> Iterator[Judgement]:

@@ -9,15 +9,11 @@ from msgspec.structs import replace
 
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError, suggest
+from evaluation.files.tables import is_sheet
 from evaluation.files.text import StrPath
 from evaluation.files.trace_file import keep_copy
 from evaluation.judging.answers import Answer, stored_answers
-from evaluation.judging.judgement_file import (
-    encode_judgement,
-    is_sheet,
-    read_judgements,
-    write_judgements,
-)
+from evaluation.judging.judgement_file import encode_judgement, read_judgements, write_judgements
 from evaluation.judging.label_sheet import write_sheet
 from evaluation.judging.records import Judgement, Rater, RunKey, run_name, sha256
 from evaluation.judging.sampling import drawing_order

@@ -9,11 +9,12 @@ from evaluation.judging.exhibit import exhibit_of
 from evaluation.judging.prompt import PROMPT_VERSION, rubric_sha256
 from evaluation.judging.raters import Ratings, describe_rater
 from evaluation.judging.records import Judgement, RunKey, run_name, sha256
-from evaluation.scoring.metrics import Evidence, Scorer
+from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.metrics.custom import outside_scorer
 from evaluation.scoring.records import PERFECT, Score, unmeasured
 from evaluation.scoring.renames import undone, with_tools_renamed
 from evaluation.scoring.rubric import CRITERIA_LABEL, applies
+from evaluation.scoring.scorer import Scorer
 from evaluation.wording import clipped, listed
 
 

@@ -15,8 +15,8 @@ from evaluation.mcp_check.cards import Accuracy, McpScorecard, ModelCard, Server
 from evaluation.mcp_check.records import McpCheck, ServerCheck
 from evaluation.mcp_check.verdicts import judge_tools
 from evaluation.scoring.file_scoring import score_files
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.selection import select_cases
 from evaluation.scoring.toolbox import Toolbox
 from evaluation.wording import listed

@@ -18,9 +18,10 @@ from evaluation.gate.usability import tally
 from evaluation.render.case_text import render_case
 from evaluation.render.terminal import printable
 from evaluation.runner.trial import Trials
-from evaluation.scoring.metrics import Evidence, Scorer
+from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.records import RunScore, ScoredTraces
 from evaluation.scoring.run_score import score_evidence
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.stream import scorer_table
 from evaluation.suites.native import build_suite
 from evaluation.traces import ToolCall, Trace

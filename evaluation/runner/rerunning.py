@@ -6,8 +6,8 @@ from pathlib import Path
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.scoring.file_scoring import score_files
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.records import RunScore
+from evaluation.scoring.scorer import Scorer
 
 RunsByCase = dict[str, list[RunScore]]
 

@@ -18,11 +18,11 @@ from evaluation.files.jsonl import read_lines
 from evaluation.files.packed import PACKED_SUFFIXES
 from evaluation.files.trace_file import parse_traces
 from evaluation.files.trace_sources import TraceSource, label_of, trace_paths
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.metrics.custom import CustomScorer
 from evaluation.scoring.pieces import Piece, cut
 from evaluation.scoring.reads import RESULTS
 from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.stream import Side, joined, score_part, scorer_table
 from evaluation.scoring.terms import recorded_case
 

@@ -8,8 +8,9 @@ from evaluation.privacy.masks import Redaction, redaction_of
 from evaluation.privacy.redactor import Redactor
 from evaluation.privacy.search import Supplied
 from evaluation.scoring.attempts import EarlierCall
+from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.masked import contract_check
-from evaluation.scoring.metrics import BUILT_IN, Evidence
+from evaluation.scoring.metrics import BUILT_IN
 from evaluation.scoring.metrics.deterministic import bans_met, forbidden_calls, forbidden_made
 from evaluation.scoring.reads import EARLIER_ATTEMPTS
 from evaluation.traces import Attempt, Trace, input_check

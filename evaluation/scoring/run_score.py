@@ -6,9 +6,11 @@ from typing import TypeVar
 
 from evaluation.contracts import Case, Suite
 from evaluation.scoring.causes import causes_of
-from evaluation.scoring.metrics import BUILT_IN, Evidence, Scorer
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.metrics import BUILT_IN
 from evaluation.scoring.metrics.deterministic import bans_met, required_calls
 from evaluation.scoring.records import PERFECT, TOLERANCE, RunScore, Score
+from evaluation.scoring.scorer import Scorer
 from evaluation.traces import Trace
 from evaluation.wording import quoted
 

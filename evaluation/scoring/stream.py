@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 from evaluation.contracts import Case, Suite
 from evaluation.errors import CutShortError, EvalError
 from evaluation.scoring.digests import BaselineDigests, calls_digest, run_digest
-from evaluation.scoring.metrics import BUILT_IN, Evidence, Scorer
+from evaluation.scoring.evidence import Evidence
+from evaluation.scoring.metrics import BUILT_IN
 from evaluation.scoring.metrics.custom import CustomScorer, custom_scorer
 from evaluation.scoring.pairing import Pairing
 from evaluation.scoring.records import RunScore, ScoredTraces
 from evaluation.scoring.renames import TodaysNames, with_tools_renamed
 from evaluation.scoring.run_score import score_evidence
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.selection import select_cases, unknown_metrics
 from evaluation.scoring.terms import OldTerms, old_terms
 from evaluation.scoring.toolbox import Toolbox

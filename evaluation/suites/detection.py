@@ -9,7 +9,7 @@ from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.document import Document
 from evaluation.files.json_document import parse_json
-from evaluation.files.tables import TABLE_SUFFIXES, Table, find_table, is_workbook
+from evaluation.files.tables import Table, find_table, is_sheet, is_workbook
 from evaluation.files.text import decode_text, read_bytes, without_fence
 from evaluation.suites import adk, golden_queries, mcp_tasks, sheet
 from evaluation.suites.conversion import Conversion, entry_keys
@@ -42,7 +42,7 @@ def read_file(path: Path) -> Reading:
     if is_workbook(data):
         return _sheet(_table(data, path), path)
     text = without_fence(re.sub("\r\n?", "\n", decode_text(data, path)).lstrip("\ufeff"))
-    named_a_table = path.suffix.lower() in TABLE_SUFFIXES
+    named_a_table = is_sheet(path)
     if named_a_table and _has_expectations(table := _table(data, path)):
         return _sheet(table, path)
     fault = None

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from evaluation.traces import ToolCall, read_args
+from evaluation.values import first_of, objects_in
 
 ARGUMENT_KEYS = (
     "args",
@@ -170,19 +171,6 @@ def tool_results(message: dict[str, Any]) -> Iterator[ToolResult]:
         yield _result(result, first_of(result, *_ID_KEYS, "id"))
     if not found and (role_of(message) == "tool" or role_of(message).endswith("_call_output")):
         yield _result(message, first_of(message, *_ID_KEYS))
-
-
-def first_of(holder: dict[str, Any], *keys: str) -> Any:
-    """The first of these keys' values that is not null."""
-    return next((holder[key] for key in keys if holder.get(key) is not None), None)
-
-
-def objects_in(found: Any) -> list[dict[str, Any]]:
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
-
-
-def as_object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _result(result: dict[str, Any], call_id: Any) -> ToolResult:

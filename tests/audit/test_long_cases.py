@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation.audit.auditor import audit_suite
-from evaluation.scoring.metrics import Evidence
+from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.pairing import RememberingPairing
 from tests.builders import as_trace, call, case, suite_of, trace
 

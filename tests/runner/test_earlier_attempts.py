@@ -10,7 +10,7 @@ import pytest
 
 from evaluation import InfraError, Limits, capture_suite, read_traces, score_run
 from evaluation.render.html.run_view import run_view
-from evaluation.scoring.metrics import Evidence
+from evaluation.scoring.evidence import Evidence
 from evaluation.settings.http import TraceLookup
 from tests.agents.http.test_lookup import CALL, ROOT, TRACE, export
 from tests.builders import as_trace, call, case, read_jsonl, scored, suite_of, trace, write_suite

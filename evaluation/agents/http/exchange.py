@@ -8,16 +8,14 @@ from evaluation.agents.http.deltas import CallLog, merged, whole_text, without
 from evaluation.traces import Approval, ToolCall, is_token_count, read_args
 from evaluation.transcripts.messages import (
     ARGUMENT_KEYS,
-    as_object,
     error_of,
     latest_exchange,
-    objects_in,
     read_conversation,
     role_of,
     text_of,
     tool_call,
 )
-from evaluation.values import plain
+from evaluation.values import as_object, objects_in, plain
 
 PAUSED = "pending_approval"
 

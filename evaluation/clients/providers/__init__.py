@@ -21,6 +21,14 @@ class Ask(NamedTuple):
     seed: int
     seconds: float
 
+    def functions(self) -> list[dict[str, Any]]:
+        keys = ("name", "description", "parameters")
+        return [{"type": "function", "function": {k: tool[k] for k in keys}} for tool in self.tools]
+
+    def with_system(self) -> list[Message]:
+        system = [{"role": "system", "content": self.system_prompt}] if self.system_prompt else []
+        return [*system, *self.messages]
+
 
 @dataclass
 class Reply:
@@ -55,13 +63,3 @@ class ToolModel(Protocol):
     def told(self, outcomes: list[Outcome]) -> list[Message]: ...
 
     def close(self) -> None: ...
-
-
-def as_functions(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    keys = ("name", "description", "parameters")
-    return [{"type": "function", "function": {key: tool[key] for key in keys}} for tool in tools]
-
-
-def with_system(ask: Ask) -> list[Message]:
-    system = [{"role": "system", "content": ask.system_prompt}] if ask.system_prompt else []
-    return [*system, *ask.messages]

@@ -3,15 +3,7 @@
 from typing import Any
 
 from evaluation.clients.ollama import REFUSE_OVERFLOW, model_digest, ollama_server, server_version
-from evaluation.clients.providers import (
-    Ask,
-    ContextFullError,
-    Message,
-    Outcome,
-    Reply,
-    as_functions,
-    with_system,
-)
+from evaluation.clients.providers import Ask, ContextFullError, Message, Outcome, Reply
 from evaluation.errors import AgentError, InfraError
 from evaluation.settings.agents import AgentParts
 from evaluation.transcripts.messages import text_of, tool_call
@@ -44,8 +36,8 @@ class Model:
         beside = {key: options.pop(key) for key in _BESIDE_OPTIONS if key in options}
         body = {
             "model": self.name,
-            "messages": with_system(ask),
-            "tools": as_functions(ask.tools),
+            "messages": ask.with_system(),
+            "tools": ask.functions(),
             "stream": False,
             "options": options,
             **beside,

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import openai
 
-from evaluation.clients.providers import Ask, Message, Outcome, Reply, as_functions, with_system
+from evaluation.clients.providers import Ask, Message, Outcome, Reply
 from evaluation.clients.providers.sdk import SdkModel
 from evaluation.errors import InfraError
 from evaluation.transcripts.messages import text_of, tool_call
@@ -22,8 +22,8 @@ class Model(SdkModel):
             del settings["seed"]
         found = self.post(
             self.client.chat.completions.with_raw_response.create,
-            messages=with_system(ask),
-            tools=as_functions(ask.tools) or openai.omit,
+            messages=ask.with_system(),
+            tools=ask.functions() or openai.omit,
             extra_body=settings,
             timeout=ask.seconds,
         )

@@ -13,9 +13,9 @@ from evaluation.clients.phoenix import DEFAULT_ADDRESS, Phoenix, find_phoenix
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError, InfraError
 from evaluation.files.trace_file import read_traces
-from evaluation.scoring.metrics import Scorer
 from evaluation.scoring.records import RunScore
 from evaluation.scoring.renames import TodaysNames
+from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.selection import select_cases
 from evaluation.scoring.stream import score_traces
 from evaluation.traces import Trace

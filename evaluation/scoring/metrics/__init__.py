@@ -1,6 +1,5 @@
 """The built-in scorers. A new one is a function under `@scorer(...)`, and a row here."""
 
-from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.metrics import (
     answer,
     approval,
@@ -12,9 +11,6 @@ from evaluation.scoring.metrics import (
     scorecard,
     trajectory,
 )
-from evaluation.scoring.scorer import Scorer
-
-__all__ = ["BUILT_IN", "ON_REQUEST", "TELLING_FIRST", "Evidence", "Scorer"]
 
 # These apply only where a case's `checks` ask for them.
 ON_REQUEST = (

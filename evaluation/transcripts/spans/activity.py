@@ -4,12 +4,13 @@ import json
 from dataclasses import dataclass, field
 
 from evaluation.traces import ToolCall, Usage
-from evaluation.transcripts.messages import as_object, latest_exchange, read_conversation
+from evaluation.transcripts.messages import latest_exchange, read_conversation
 from evaluation.transcripts.spans import conventions
 from evaluation.transcripts.spans.calls import find_calls, is_structured_answer
 from evaluation.transcripts.spans.payloads import answer_in, messages_in, prompt_in
 from evaluation.transcripts.spans.replies import Reply, find_replies
 from evaluation.transcripts.spans.span import Span, Tree
+from evaluation.values import as_object
 
 
 @dataclass

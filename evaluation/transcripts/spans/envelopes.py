@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from evaluation.transcripts.messages import as_object, first_of, objects_in
 from evaluation.transcripts.spans.payloads import decoded
 from evaluation.transcripts.spans.span import Event, Span
-from evaluation.values import json_or
+from evaluation.values import as_object, first_of, json_or, objects_in
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")

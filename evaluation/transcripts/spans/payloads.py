@@ -6,17 +6,14 @@ import warnings
 from typing import Any
 
 from evaluation.transcripts.messages import (
-    as_object,
-    first_of,
     is_block,
     is_message,
-    objects_in,
     read_conversation,
     role_of,
     text_of,
 )
 from evaluation.transcripts.spans.printed import printed_call, printed_content
-from evaluation.values import load_json, plain
+from evaluation.values import as_object, first_of, load_json, objects_in, plain
 
 Message = dict[str, Any]
 
