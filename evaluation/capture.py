@@ -33,7 +33,7 @@ from evaluation.errors import EvalError
 from evaluation.files.capture_marker import marked
 from evaluation.render.terminal import printable
 from evaluation.runner.capturing import Capture, capture_suite
-from evaluation.runner.rerunning import failed_cases, trials_of
+from evaluation.runner.rerunning import failed_cases
 from evaluation.runner.telemetry import SpanOptions
 from evaluation.runner.trial import Limits
 from evaluation.scoring.file_scoring import score_files
@@ -179,7 +179,7 @@ def _capture_failed(
         emit(printable(f"No case failed in {current}, so nothing was run."))
         return Capture(out, to_run=0, kept=0)
     # As many trials as before, so that the seed that failed is among them.
-    trials = None if scope["resume"] and out.exists() else trials_of(before)
+    trials = None if scope["resume"] and out.exists() else max(map(len, before.values()))
     failing = replace(suite, cases=[case for case in suite.cases if case.id in before])
     target = out.absolute()  # The agent may change the working folder.
     repeats = settings.repeats or trials

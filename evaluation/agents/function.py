@@ -45,7 +45,7 @@ class FunctionAgent(Agent):
             raise EvalError(f"{self.name}.agent_config is not a dict. Make it one, or remove it.")
         return {"agent": self.name, "versions": {"python": platform.python_version()}, **own}
 
-    def start(self, request: Request, seen: Observation) -> Session:
+    def start(self, request: Request, seen: Observation) -> Session[Any]:
         return _Session(self, request, seen)
 
     def call_with(self, function: Callable[..., Any], prompt: str, extras: dict[str, Any]) -> Any:
@@ -59,10 +59,7 @@ load = FunctionAgent
 
 
 @dataclass
-class _Session(Session):
-    agent: FunctionAgent
-    request: Request
-    seen: Observation
+class _Session(Session[FunctionAgent]):
     history: list[dict[str, Any]] = field(default_factory=list)
 
     def say(self, text: str) -> str:

@@ -45,7 +45,7 @@ class LlamaStackAgent(ModelAgent):
         facts["versions"] = {"llama-stack": self._version()}
         return self.config_with(tools, servers, facts)
 
-    def start(self, request: Request, seen: Observation) -> Session:
+    def start(self, request: Request, seen: Observation) -> Session[Any]:
         return _Session(self, request, seen)
 
     def close(self) -> None:
@@ -127,10 +127,7 @@ load = LlamaStackAgent
 
 
 @dataclass
-class _Session(Session):
-    agent: LlamaStackAgent
-    request: Request
-    seen: Observation
+class _Session(Session[LlamaStackAgent]):
     history: list[dict[str, Any]] = field(default_factory=list)
 
     def say(self, text: str) -> str:

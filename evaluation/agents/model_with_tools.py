@@ -45,7 +45,7 @@ class ModelWithTools(ModelAgent):
         facts["versions"]["python"] = platform.python_version()
         return self.config_with(self.tools.offered, servers, facts)
 
-    def start(self, request: Request, seen: Observation) -> Session:
+    def start(self, request: Request, seen: Observation) -> Session[Any]:
         seen.calls.sight = "shown"
         return _Session(self, request, seen)
 
@@ -57,9 +57,9 @@ class ModelWithTools(ModelAgent):
 load = ModelWithTools
 
 
-class _Session(Session):
+class _Session(Session[ModelWithTools]):
     def __init__(self, agent: ModelWithTools, request: Request, seen: Observation) -> None:
-        self.agent, self.request, self.seen = agent, request, seen
+        super().__init__(agent, request, seen)
         self.selects_only = agent.spec.mode == "select"
         self.messages: list[Message] = []
         self.turns = count()

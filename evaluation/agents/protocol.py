@@ -4,11 +4,13 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from evaluation.agents.calls import ToolCalls
 from evaluation.clients.http import NO_SECRETS
 from evaluation.traces import Approval, ToolCall, Usage, is_token_count
+
+Party = TypeVar("Party")
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,13 @@ class Observation:
         )
 
 
-class Session(ABC):
-    """One conversation, which shares nothing with another."""
+@dataclass
+class Session(ABC, Generic[Party]):
+    """One conversation with `agent`, which shares nothing with another."""
+
+    agent: Party
+    request: Request
+    seen: Observation
 
     @abstractmethod
     def say(self, text: str) -> str:
@@ -77,7 +84,7 @@ class Session(ABC):
         Raise `InfraError` for what is not the agent's doing; see `failures.py` for the rest.
         """
 
-    def close(self) -> None:  # noqa: B027 - most have nothing to close
+    def close(self) -> None:
         """Called however the conversation ended."""
 
 
@@ -91,7 +98,7 @@ class Agent:
         """The trace's `agent_config`. Raises `EvalError`, with the fix, if nothing could run."""
         raise NotImplementedError
 
-    def start(self, request: Request, seen: Observation) -> Session:
+    def start(self, request: Request, seen: Observation) -> Session[Any]:
         """Called after `describe`, and from several threads at once under `--concurrency`."""
         raise NotImplementedError
 

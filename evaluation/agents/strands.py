@@ -66,7 +66,7 @@ class StrandsAgent(Agent):
             describe_ollama(agent.model, config)
         return config
 
-    def start(self, request: Request, seen: Observation) -> Session:
+    def start(self, request: Request, seen: Observation) -> Session[Any]:
         agent = self._fresh_agent(seed=request.seed, session_id=request.session_id)
         if _on_ollama(agent):
             from evaluation.agents.strands_ollama import guard_ollama
@@ -95,11 +95,11 @@ class StrandsAgent(Agent):
 load = StrandsAgent
 
 
-class _Session(Session):
+class _Session(Session[strands.Agent]):
     """Takes calls from the model's replies, so that attempts which no tool ran count too."""
 
     def __init__(self, agent: strands.Agent, request: Request, seen: Observation) -> None:
-        self.agent, self.request, self.seen = agent, request, seen
+        super().__init__(agent, request, seen)
         self.loop = asyncio.Runner()
         self.kept_state = bool(agent.state.get())
         self.awaiting: dict[str, ToolCall] = {}

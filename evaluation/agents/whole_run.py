@@ -1,6 +1,5 @@
 """An object with `describe()` and `run(request, seen)`, which takes a whole script at once."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from evaluation.agents.protocol import Agent, Observation, Request, Session
@@ -14,7 +13,7 @@ class WholeRunAgent(Agent):
     def describe(self) -> dict[str, Any]:
         return dict(self.own.describe())
 
-    def start(self, request: Request, seen: Observation) -> Session:
+    def start(self, request: Request, seen: Observation) -> Session[Any]:
         return _Session(self.own, request, seen)
 
     def close(self) -> None:
@@ -22,15 +21,10 @@ class WholeRunAgent(Agent):
             self.own.close()
 
 
-@dataclass
-class _Session(Session):
-    own: Any
-    request: Request
-    seen: Observation
-
+class _Session(Session[Any]):
     def say(self, text: str) -> str:
         if len(self.seen.earlier_answers) == len(self.request.turns) - 1:
-            self.own.run(self.request, self.seen)
+            self.agent.run(self.request, self.seen)
         return self.seen.answer
 
 

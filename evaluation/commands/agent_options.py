@@ -1,14 +1,14 @@
 """The options that choose agents, and say how to reach them."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import click
 from msgspec.structs import replace
 
 from evaluation.commands.base import note
+from evaluation.commands.options import stacked
 from evaluation.errors import EvalError
 from evaluation.settings import env_file
 from evaluation.settings.agents import is_url, model_of
@@ -16,8 +16,6 @@ from evaluation.settings.http import parse_headers
 from evaluation.settings.named_agents import is_name, named_agents, settings_for, traces_of
 from evaluation.settings.project import Settings
 from evaluation.values import json_or
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 named_agent_option = click.option(
     "--agent", "agent_name", metavar="NAME", help="Use this named agent's suite and files."
@@ -30,7 +28,7 @@ wait_option = click.option(
     help="Seconds to wait for each answer. [default: 120]",
 )
 
-_OPTIONS = (
+agent_options = stacked(
     click.option(
         "--agent",
         "sources",
@@ -75,12 +73,6 @@ class Chosen(NamedTuple):
     source: str
     name: str
     settings: Settings
-
-
-def agent_options(command: F) -> F:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def chosen_agents(settings: Settings, flags: dict[str, Any]) -> list[Chosen]:

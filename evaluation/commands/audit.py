@@ -10,17 +10,17 @@ from evaluation.audit.findings import Audit
 from evaluation.audit.text import headline, render_audit, render_audit_json
 from evaluation.commands import options
 from evaluation.commands.base import Command, emit, is_verbose, note, refuse_to_overwrite
+from evaluation.contracts import Suite
 from evaluation.files.trace_file import read_traces
 from evaluation.files.trace_sources import trace_paths
+from evaluation.scoring.scorer import Scorer
 from evaluation.settings.project import load_settings
 
 
 @click.command("audit", cls=Command)
 @options.traces_argument
-@options.suite_option
+@options.scoring_options
 @click.option("--no-traces", is_flag=True, help="Build every run from its contract.")
-@options.only_option
-@options.scorer_option
 @click.option(
     "--write",
     "writes",
@@ -38,10 +38,10 @@ from evaluation.settings.project import load_settings
 @click.option("--out", type=options.FILE, help="Write the audit here instead of to stdout.")
 def command(
     traces: Path | None,
-    suite_source: str | None,
+    suite: Suite,
     no_traces: bool,
     only: tuple[str, ...],
-    scorer_sources: tuple[str, ...],
+    scorers: list[Scorer],
     writes: tuple[str, ...],
     min_caught: float | None,
     form: str,
@@ -53,21 +53,12 @@ def command(
     settings = load_settings()
     current = Path(settings.traces)
     path = traces or (current if trace_paths(current)[0].exists() and not no_traces else None)
-    refuse_to_overwrite(out, [path, current, settings.baseline, suite_source or settings.suite])
-    scorers = options.chosen_scorers(settings, scorer_sources)
-    audit = audit_suite(
-        options.chosen_suite(settings, suite_source, scorers),
-        read_traces(path) if path else (),
-        only=only,
-        scorers=scorers,
-        writes=writes,
-        source=str(traces) if traces else None,
-    )
+    refuse_to_overwrite(out, [path, current, settings.baseline])
+    runs, source = read_traces(path) if path else (), str(traces) if traces else None
+    audit = audit_suite(suite, runs, only=only, scorers=scorers, writes=writes, source=source)
 
-    emit(
-        render_audit_json(audit) if form == "json" else render_audit(audit, verbose=is_verbose()),
-        out,
-    )
+    shown = render_audit_json(audit) if form == "json" else None
+    emit(shown or render_audit(audit, verbose=is_verbose()), out)
     if min_caught is not None and not _reaches(audit, min_caught):
         contradictory = "; a contract is contradictory" if audit.contradictions else ""
         note(f"--min-caught {min_caught:g} is missed. {headline(audit)}{contradictory}.")

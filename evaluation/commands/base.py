@@ -6,7 +6,6 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -57,13 +56,12 @@ class Command(click.Command):
 
 
 def _note_guessed_encodings(ctx: click.Context) -> None:
-    """Each warning once, however often the command reads the file."""
     ctx.with_resource(warnings.catch_warnings(action="always", category=UnicodeWarning))
-    usual, note_once = warnings.showwarning, cache(note)
+    usual = warnings.showwarning
 
     def show(message: Warning | str, *details: Any, **more: Any) -> None:
         if isinstance(message, UnicodeWarning):
-            note_once(f"Warning: {message}")
+            warn_once(str(message))
         else:
             usual(message, *details, **more)
 
@@ -89,6 +87,16 @@ def is_verbose() -> bool:
 def note(message: str) -> None:
     """Progress and errors go to stderr."""
     click.echo(printable(message, keep_lines=True), err=True)
+
+
+def warn_once(*doubts: str) -> None:
+    """A command may read one file several times, or one suite for several agents."""
+    context = click.get_current_context(silent=True)
+    said = context.meta.setdefault("warnings", set()) if context else set()
+    for doubt in doubts:
+        if doubt not in said:
+            said.add(doubt)
+            note(f"Warning: {doubt}")
 
 
 def emit(text: str, out: StrPath | None = None) -> None:

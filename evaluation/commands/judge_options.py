@@ -1,12 +1,11 @@
 """The options that bring a judge's verdicts into a report."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from evaluation.commands.options import FILE
+from evaluation.commands.options import FILE, stacked
 from evaluation.contracts import Suite
 from evaluation.files.text import StrPath
 from evaluation.judging.calibration import DEFAULT_MIN_KAPPA
@@ -14,7 +13,7 @@ from evaluation.judging.calibration import DEFAULT_MIN_KAPPA
 if TYPE_CHECKING:
     from evaluation.judging.in_report import JudgeScores
 
-_OPTIONS = (
+judge_options = stacked(
     click.option("--judgements", type=FILE, help="Add these verdicts of a judge as scores."),
     click.option("--baseline-judgements", type=FILE, help="The baseline's, to gate on them."),
     click.option("--labels", type=FILE, help="Your own, to calibrate and correct the judge."),
@@ -25,12 +24,6 @@ _OPTIONS = (
         help=f"The lower bound of kappa that passes calibration. [default: {DEFAULT_MIN_KAPPA}]",
     ),
 )
-
-
-def judge_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 class JudgeOptions(NamedTuple):

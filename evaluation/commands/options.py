@@ -1,13 +1,13 @@
 """Options that several commands take, and how they fall back on the settings."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from evaluation.commands.base import note, refuse_to_overwrite
+from evaluation.commands.base import refuse_to_overwrite, warn_once
 from evaluation.contracts import Suite
 from evaluation.errors import EvalError
 from evaluation.files.imports import import_attribute
@@ -16,7 +16,9 @@ from evaluation.scoring.metrics.custom import custom_scorer
 from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.selection import Tag
 from evaluation.settings.project import Settings, load_settings, suite_rules
-from evaluation.suites import Loaded, read_suite
+from evaluation.suites import read_suite
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 FILE = click.Path(path_type=Path, readable=False)
 
@@ -32,6 +34,11 @@ scorer_option = click.option(
     metavar="MODULE:ATTR",
     help="A scorer of your own. Repeatable.",
 )
+
+
+def stacked(*options: Decorator) -> Decorator:
+    """Several options as one decorator."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 def only_option(command: Callable[..., None]) -> Callable[..., None]:
@@ -79,18 +86,8 @@ def chosen_suite(
     metrics = None if scorers is None else [scorer.name for scorer in (*BUILT_IN, *scorers)]
     source = required(source or settings.suite, "suite")
     loaded = read_suite(source, metrics=metrics, settings=suite_rules(settings))
-    warn_about(loaded)
+    warn_once(*loaded.warnings)
     return loaded.suite
-
-
-def warn_about(loaded: Loaded) -> None:
-    """Each warning once, though a command may read one suite for several agents."""
-    context = click.get_current_context(silent=True)
-    said = context.meta.setdefault("suite_warnings", set()) if context else set()
-    for warning in loaded.warnings:
-        if warning not in said:
-            said.add(warning)
-            note(f"Warning: {warning}")
 
 
 def chosen_scorers(settings: Settings, sources: Sequence[str] = ()) -> list[Scorer]:

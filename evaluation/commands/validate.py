@@ -5,7 +5,7 @@ import json
 import click
 
 from evaluation.commands import options
-from evaluation.commands.base import Command, emit, note
+from evaluation.commands.base import Command, emit, note, warn_once
 from evaluation.scoring.metrics import BUILT_IN
 from evaluation.settings.project import load_settings, suite_rules
 from evaluation.suites import Loaded, native_form, native_yaml, read_suite
@@ -32,7 +32,7 @@ def command(source: str | None, form: str, schema: bool) -> None:
         emit(json.dumps(native_form(loaded.suite), indent=2))
     else:
         emit(native_yaml(loaded.suite).rstrip("\n"))
-    options.warn_about(loaded)
+    warn_once(*loaded.warnings)
     note("\n".join(_summary(source, loaded)))
 
 

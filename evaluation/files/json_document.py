@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections import UserDict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,7 +35,7 @@ def parse_json(text: str, source: StrPath, first_line: int = 1) -> Document:
 
 
 @dataclass
-class _JsonLines(Mapping[Place, int]):
+class _JsonLines(UserDict[Place, int]):
     """Found only once a message needs one: that costs far more than parsing a large suite."""
 
     text: str
@@ -43,16 +43,7 @@ class _JsonLines(Mapping[Place, int]):
     first_line: int
 
     @cached_property
-    def _found(self) -> dict[Place, int]:
+    def data(self) -> dict[Place, int]:  # type: ignore[override]
         from evaluation.files.yaml_document import lines_in_json
 
         return lines_in_json(self.text, self.source, self.first_line)
-
-    def __getitem__(self, place: Place) -> int:
-        return self._found[place]
-
-    def __iter__(self) -> Iterator[Place]:
-        return iter(self._found)
-
-    def __len__(self) -> int:
-        return len(self._found)

@@ -27,7 +27,3 @@ def failed_cases(
         for case in suite.cases
         if any(run.status != "ok" or run.failed for run in runs.get(case.id, ()))
     }
-
-
-def trials_of(cases: RunsByCase) -> int:
-    return max(map(len, cases.values()))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from shutil import which
 from typing import TypeVar
 
 from msgspec.structs import asdict, replace
@@ -122,17 +123,11 @@ def chosen_servers(settings: Settings, sources: Sequence[str] | None) -> dict[st
             chosen[name] = McpServer(url=url, transport="sse")
         elif is_url(source):
             chosen[name] = McpServer(url=source)
-        elif known and is_name(source) and not _is_program(source):
+        elif known and is_name(source) and not which(source):
             raise EvalError(f"No MCP server is named '{source}'. {suggest(source, known)}")
         else:
             chosen[name] = McpServer(command=source)
     return chosen
-
-
-def _is_program(name: str) -> bool:
-    from shutil import which
-
-    return which(name) is not None
 
 
 def _merged(in_settings: dict[str, T], numbered: dict[str, T], noun: str) -> dict[str, T]:

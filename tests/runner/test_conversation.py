@@ -10,8 +10,8 @@ from evaluation import Limits, ToolCall, agents, capture_suite, read_traces
 from tests.builders import case, suite_of
 
 ADAPTER = """
-from evaluation.clients.http import Secrets
 from evaluation.agents.protocol import Agent, Session
+from evaluation.clients.http import Secrets
 
 closed = []
 
@@ -23,11 +23,10 @@ class Echo(Agent):
 
     def start(self, request, seen):
         seen.calls.sight = "shown"
-        return Talk(seen)
+        return Talk(self, request, seen)
 
 class Talk(Session):
-    def __init__(self, seen):
-        self.seen, self.said = seen, 0
+    said = 0
 
     def say(self, text):
         call = self.seen.calls.request("shout", {"text": text}, self.said)

@@ -64,7 +64,7 @@ class HttpAgent(Agent):
             raise EvalError(f"{shown} is not ready ({reason}). {fix}")
         return f"{shown} is healthy"
 
-    def start(self, request: Request, seen: Observation) -> Session:
+    def start(self, request: Request, seen: Observation) -> Session[Any]:
         return _Session(self, request, seen)
 
     def close(self) -> None:
@@ -77,9 +77,9 @@ def load(source: Source) -> Agent:
     return HttpAgent(source.name, source.spec.http)
 
 
-class _Session(Session):
+class _Session(Session[HttpAgent]):
     def __init__(self, agent: HttpAgent, request: Request, seen: Observation) -> None:
-        self.agent, self.request, self.seen = agent, request, seen
+        super().__init__(agent, request, seen)
         self.messages: list[dict[str, Any]] = []
         self.exchanges: list[Exchange] = []
         self.started = time.monotonic()

@@ -3,6 +3,7 @@
 import base64
 import gzip
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, Literal
 
 import msgspec
@@ -27,6 +28,7 @@ TracedRun = tuple[Side, Trace, RunScore]
 # The browser unpacks one chunk of cases at a time, when a case in it is opened.
 CASES_A_CHUNK = 50
 
+_trial = itemgetter(0)
 _DRAWN_APART = ("id", "input", "category", "critical", "required_calls", "answer", "end_state")
 
 
@@ -109,10 +111,6 @@ class CaseBook:
                 for side in sides
             },
         }
-
-
-def _trial(run: tuple[int, msgspec.Raw]) -> int:
-    return run[0]
 
 
 def _tags(standing: Standing, runs: list[RunScore], move: str | None, *, is_new: bool) -> list[str]:
