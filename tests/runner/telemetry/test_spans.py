@@ -12,7 +12,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from evaluation.clients import phoenix
-from evaluation.runner.telemetry import SpanOptions, annotations, sending_spans
+from evaluation.runner.telemetry import SpanOptions, annotating, sending_spans
 from tests.builders import REPOSITORY, case, read_jsonl, trace, write_jsonl, write_suite
 from tests.scripted_ollama import reply, scripted_ollama
 
@@ -157,7 +157,7 @@ def test_annotate_attaches_each_score_with_its_reason(collector, evallab, monkey
 
 
 def test_annotate_names_each_run_that_it_left_out(collector, evallab, monkeypatch):
-    monkeypatch.setattr(annotations, "_PAUSES_S", (0, 0))
+    monkeypatch.setattr(annotating, "_PAUSES_S", (0, 0))
     runs = [with_span(SPAN), with_span(OTHER_SPAN, trial=1), trace("c", trial=2)]
     runs.append(with_span(SPAN, trial=3, input="older words"))
     result = evallab("annotate", write_jsonl("runs.jsonl", runs), "--suite", write_suite(case()))
