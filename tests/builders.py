@@ -60,3 +60,8 @@ def read_jsonl(path):
 def write_suite(*cases, path="suite.json", **top):
     Path(path).write_text(json.dumps({"cases": list(cases), **top}, indent=1))
     return path
+
+
+def contributing_example(heading):
+    page = (REPOSITORY / "docs/contributing.md").read_text(encoding="utf-8")
+    return page.partition(f"### {heading}")[2].partition("```python\n")[2].partition("```")[0]

@@ -23,8 +23,9 @@ class Source:
             given = f"{named.__module__}:{named.__qualname__}"
         self.spec = AgentSpec(agent=given) if isinstance(given, str) else given
         self.name = self.spec.agent
-        self.kind, self.model = model_of(self.name) or ("", "")
-        if self.kind and not self.model:
+        kind, slash, self.model = self.name.partition("/")
+        self.kind = kind if slash else ""
+        if model_of(self.name) and not self.model:
             raise EvalError(f"The agent {self.name} names no model. Write {self.name}MODEL.")
 
     @cached_property

@@ -97,6 +97,7 @@ class Client:
         sent |= {name.title(): value for name, value in headers.items()} | self.headers
         # After any other, a POST would go on as a GET.
         redirects = (301, 302, 303, 307, 308) if body is None else (307, 308)
+        fault = "redirects again and again. Name the address that it should end at."
         for _ in range(4):
             with self._exchange(url, body, sent, deadline) as response:
                 if response.status not in redirects:
@@ -104,9 +105,9 @@ class Client:
                     return
             url = urljoin(url, response.headers.get("location", ""))
             if not url.startswith(f"{self.url.scheme}://{self.url.netloc}/"):
+                fault = f"redirects to {public_url(url)}. Name that, if you trust it."
                 break
-        fault = f"{response.who} redirects to {public_url(url)}. Name that, if you trust it."
-        raise InfraError(self.secrets.mask(fault), retryable=False)
+        raise InfraError(self.secrets.mask(f"{response.who} {fault}"), retryable=False)
 
     def fetch(
         self, path: str, body: bytes | None, seconds: float, headers: Mapping[str, str] = {}

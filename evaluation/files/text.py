@@ -22,6 +22,7 @@ _FIXES: dict[type[OSError], str] = {
 }
 # Western languages set a letter beyond ASCII here and there; other scripts spell words with them.
 _WORDS_BEYOND_ASCII = re.compile(rb"[\x80-\xff][\x80-\xff]+ ?(?:[\x80-\xff]{2,} ?){2,}")
+_COMMENT = re.compile(rb"(?m)^#.*|\s# .*")
 _NOT_IN_WINDOWS_1252 = b"\0\x81\x8d\x8f\x90\x9d"
 
 
@@ -57,14 +58,16 @@ def decode_text(data: bytes, path: StrPath) -> str:
 
 
 def _is_windows_1252(data: bytes) -> bool:
-    """Shown a whole file, the library overlooks one Russian row, and refuses a short "5 €"."""
+    """Shown a whole file, the library overlooks one Russian row, and refuses many a French one."""
     from charset_normalizer import from_bytes
 
-    # Some real UTF-8 in it means damage, and another codec would garble the rest.
-    has_utf_8 = not data.decode(errors="ignore").isascii()
-    if has_utf_8 or any(byte in data for byte in _NOT_IN_WINDOWS_1252):
+    # If half of its accents are good UTF-8, it is damaged, and another codec would garble those.
+    beyond_ascii = re.findall(r"[^\x00-\x7f]", data.decode(errors="replace"))
+    is_damaged = 2 * beyond_ascii.count("\ufffd") <= len(beyond_ascii)
+    if is_damaged or any(byte in data for byte in _NOT_IN_WINDOWS_1252):
         return False
-    return bool(from_bytes(b" ".join(_WORDS_BEYOND_ASCII.findall(data)), cp_isolation=["cp1252"]))
+    words = _WORDS_BEYOND_ASCII.findall(_COMMENT.sub(b"", data))
+    return bool(from_bytes(b" ".join(words), cp_isolation=["cp1252"]))
 
 
 def without_fence(text: str) -> str:

@@ -16,9 +16,9 @@ from evaluation.scoring.renames import contract_renamed, renames_since, undone
 from evaluation.values import identity
 
 # The trace has the id and the input, and the others change no verdict.
-_NOT_RECORDED = ("id", "input", "category", "draft", "renamed_from")
-# These say how a case is gated, and not how a run of it is scored.
-_NOT_SCORED = ("critical", "quarantined", "tags")
+_NOT_RECORDED = ("id", "input", "draft", "renamed_from")
+# No built-in scorer reads these, but a user's own may apply by them.
+_FOR_OWN_SCORERS = ("category", "critical", "tags")
 _SCORING_RULES = ("thresholds", "prices")
 _MASKED = "$masked"
 
@@ -44,7 +44,7 @@ def rules_of(suite: Suite, scorers: Iterable[str]) -> dict[str, Any]:
 
 def terms_of(case: Case, rules: dict[str, Any], *, masked: bool) -> dict[str, Any]:
     """A line's `baseline_terms`. A redacted run must not get back what was masked in it."""
-    contract = _contract_of(case)
+    contract = _contract_of(case, rules)
     if masked:
         from evaluation.privacy import redact
 
@@ -56,7 +56,7 @@ def old_terms(suite: Suite, case: Case, recorded: dict[str, Any] | None) -> OldT
     stored, rules = (recorded or {}).get("contract"), (recorded or {}).get("rules")
     if not (isinstance(stored, dict) and isinstance(rules, dict)):
         return None
-    today, renames = _contract_of(case), renames_since(suite, recorded)
+    today, renames = _contract_of(case, rules), renames_since(suite, recorded)
     # A part that was masked is known only if it is still the same, but for the names of tools.
     same = contract_renamed(today, undone(renames)) if renames else today
     stored = {
@@ -68,7 +68,8 @@ def old_terms(suite: Suite, case: Case, recorded: dict[str, Any] | None) -> OldT
     bans_renamed = then.get("forbidden_calls") != stored.get("forbidden_calls")
     marks = {key: rules.get(key, {}) for key in _SCORING_RULES}
     marks_today = msgspec.to_builtins({key: getattr(suite, key) for key in _SCORING_RULES})
-    differs = bans_renamed or _scored(then) != _scored(today) or marks != marks_today
+    edited = _scored(then, rules) != _scored(today, rules)
+    differs = bans_renamed or edited or marks != marks_today
     rebuilt = _rebuilt(case, then, marks) if differs else None
     return OldTerms(edits, bool(then.get("critical")), differs, rebuilt)
 
@@ -95,12 +96,14 @@ def rule_edits(
     return config_changes({key: then.get(key, {}) for key in today}, today)
 
 
-def _contract_of(case: Case) -> dict[str, Any]:
-    return {k: v for k, v in msgspec.to_builtins(case).items() if k not in _NOT_RECORDED}
+def _contract_of(case: Case, rules: dict[str, Any]) -> dict[str, Any]:
+    left_out = _NOT_RECORDED if rules.get("scorers") else (*_NOT_RECORDED, "category")
+    return {k: v for k, v in msgspec.to_builtins(case).items() if k not in left_out}
 
 
-def _scored(contract: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in contract.items() if key not in _NOT_SCORED}
+def _scored(contract: dict[str, Any], rules: dict[str, Any]) -> dict[str, Any]:
+    unread = ("quarantined", *(() if rules.get("scorers") else _FOR_OWN_SCORERS))
+    return {key: value for key, value in contract.items() if key not in unread}
 
 
 def _stand_in(value: Any) -> dict[str, str]:

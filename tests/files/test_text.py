@@ -56,6 +56,8 @@ def test_utf_8_is_never_taken_for_anything_else(text):
         "„Grüße“ aus Köln: Größe ändern",
         "¡Sí, señor! ¿Dónde está?",
         "Hyvää päivää",
+        "Statut «\xa0annulé\xa0»",
+        "“CAFÉ” à Genève",
         "Acme™ ©2024 ®, 20 °C ± 2",
         "Card •••••••• 1234 ——————",
         "# charset=utf-8 café",
@@ -86,6 +88,12 @@ def test_other_code_pages_are_refused_even_in_one_row_of_many(filler, text, enco
 def test_damage_is_not_passed_off_as_windows_1252(data):
     with pytest.raises(EvalError, match="f:2: this is not readable text"):
         decode_text(data, "f")
+
+
+def test_a_comment_in_another_code_page_does_not_stop_the_settings(folder):
+    Path(".env").write_text("# Настройки агента\nSHOP_PORT=1  # Номер порта\n", encoding="cp1251")
+    with pytest.warns(UnicodeWarning):
+        assert read_environment()["SHOP_PORT"] == "1"
 
 
 def test_a_record_cut_inside_a_character_is_no_sign_of_windows_1252():

@@ -186,6 +186,23 @@ def test_a_scorer_that_stops_applying_is_named(project):
     assert "tidy applied in the baseline, and no longer does to c." in notes
 
 
+@pytest.mark.parametrize("mark", [{"tags": ["brief"]}, {"category": "brief"}])
+def test_taking_off_the_mark_that_a_scorer_applies_by_hides_no_failure(project, mark):
+    Path("short.py").write_text(
+        "def short(case, trace):\n"
+        "    return len(trace.answer) < 9 if 'brief' in (*case.tags, case.category) else None\n"
+    )
+    settings = Path("evallab.toml")
+    settings.write_text('scorers = ["short:short"]\n' + settings.read_text())
+    project.suite(case(critical=True, **mark))
+    project.baseline([trace()])
+    project.suite(case(critical=True))
+    assert project.report([trace(answer="Fine.")])["exit"] == 0
+    report = project.report([trace(answer="Far too many words.")])
+    assert report["exit"] == 1
+    assert "passes only because its contract was loosened" in report["problems"][0]
+
+
 def test_cases_that_were_not_run_again_are_named(project):
     project.suite(*cases(ids=IDS[:2]))
     kept, _ = old = runs("look", ids=IDS[:2], run_id="one")

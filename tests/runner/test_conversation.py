@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from evaluation import Limits, ToolCall, agents, capture_suite, read_traces
-from tests.builders import case, suite_of
+from tests.builders import case, contributing_example, suite_of
 
 ADAPTER = """
 from evaluation.agents.protocol import Agent, Session
@@ -48,7 +48,7 @@ def load(source):
 def echo(folder, monkeypatch):
     Path("echo_adapter.py").write_text(ADAPTER)
     monkeypatch.syspath_prepend(Path.cwd())
-    row = agents.Adapter("echo_adapter", lambda source: source.name.startswith("echo/"))
+    row = agents.Adapter("echo_adapter", lambda source: source.kind == "echo")
     monkeypatch.setattr(agents, "ADAPTERS", (row, *agents.ADAPTERS))
     yield "echo/any"
     del sys.modules["echo_adapter"]
@@ -65,6 +65,12 @@ def test_a_new_adapter_gets_every_turn_and_has_its_keys_masked(echo):
     assert trace.answer == "two"
     assert trace.metadata == {"key_in_answer": True, "key_in_calls": ["shout"]}
     assert [(call.turn, call.result) for call in trace.tool_calls] == [(0, "***"), (1, "two")]
+
+
+def test_the_manuals_adapter_works(echo):
+    Path("echo_adapter.py").write_text(contributing_example("An agent adapter"))
+    trace = run_of(echo, "one", "two")
+    assert (trace.answer, [call.result for call in trace.tool_calls]) == ("TWO", ["ONE", "TWO"])
 
 
 def test_a_crash_ends_the_conversation_and_keeps_its_calls(echo):

@@ -1,17 +1,14 @@
 """A scorer declares what it reads and how its fault is named, and the rest follows."""
 
-import re
-
 import pytest
 
 from evaluation import score_traces
 from evaluation.scoring import reads
-from evaluation.scoring.evidence import Evidence
 from evaluation.scoring.metrics import BUILT_IN
-from evaluation.scoring.records import PERFECT, Cause, Score
+from evaluation.scoring.records import PERFECT, Cause
 from evaluation.scoring.redacting import redact_trace
 from evaluation.scoring.scorer import any_case, scorer
-from tests.builders import REPOSITORY, as_trace, call, case, scored, suite_of, trace
+from tests.builders import as_trace, call, case, contributing_example, scored, suite_of, trace
 
 
 def run_with(new, record, **contract):
@@ -22,22 +19,20 @@ def run_with(new, record, **contract):
 
 @pytest.fixture
 def brevity():
-    page = (REPOSITORY / "docs/contributing.md").read_text(encoding="utf-8")
-    names = {"scorer": scorer, "Evidence": Evidence, "Score": Score, "PERFECT": PERFECT}
-    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], names := names | vars(reads))
-    return names["brevity"]
+    exec(contributing_example("A scorer"), names := {})
+    return names["brevity"]._replace(name="brief")
 
 
 def test_the_manuals_scorer_names_its_own_fault(brevity):
     wordy = trace(answer="word " * 100)
-    run = run_with(brevity, wordy, tags=["brief"])
-    assert (run.scores["brevity"], run.causes) == (0.5, (Cause("a long answer"),))
+    run = run_with(brevity, wordy, metadata={"brief": True})
+    assert (run.scores["brief"], run.causes) == (0.5, (Cause("a long answer"),))
     assert run_with(brevity, wordy).passed
 
 
 def test_a_mask_in_what_a_new_scorer_reads_leaves_it_unmeasured(brevity):
     masked = redact_trace(as_trace(trace(answer="Write to ann@example.org")))
-    assert run_with(brevity, masked, tags=["brief"]).unmeasured == ("brevity",)
+    assert run_with(brevity, masked, metadata={"brief": True}).unmeasured == ("brief",)
 
 
 @pytest.mark.parametrize(
