@@ -1,13 +1,15 @@
 """A run against its baseline, case by case."""
 
-import math
+from array import array
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
+from math import inf, nan
 from statistics import NormalDist, harmonic_mean
 from typing import TYPE_CHECKING
 
 from evaluation.contracts import Suite
-from evaluation.gate.measures import Measure, Values, amount_of, case_means, measures_of
+from evaluation.gate.measures import Measure, amount_of, case_means, measures_of
 from evaluation.gate.records import Change, Comparison
 from evaluation.gate.stats.collapse import has_collapsed
 from evaluation.gate.stats.intervals import mean, mean_interval
@@ -74,13 +76,13 @@ def add_figures(
 ) -> None:
     cases = list(shared.values())
     pooled = [before + after for before, after in cases]
-    tested: dict[Measure, list[Values]] = {}
+    tested: dict[Measure, array[float]] = {}
     for measure in measures_of(candidate, suite.gate.also_test):
         values = list(map(measure.read, pooled))
         if moved := _change(map(case_means, values, cases), measure.is_score):
             comparison.changes[measure.name] = moved
-            if measure.tested:
-                tested[measure] = values
+            if measure.tested:  # Packed, as it is a number for every run.
+                tested[measure] = array("d", [nan if v is None else v for v in chain(*values)])
     for category, ids in categories(suite, shared).items():
         rates = ((pass_rate(shared[key].before), pass_rate(shared[key].after)) for key in ids)
         if moved := _change(rates, is_score=True):
@@ -133,22 +135,23 @@ def _growth(cases: list[Sides], pooled: list[list[RunScore]]) -> dict[str, float
 
 
 def _run_test(
-    cases: list[Sides], tested: dict[Measure, list[Values]], alpha: float, two_sided: bool
+    cases: list[Sides], tested: dict[Measure, "array[float]"], alpha: float, two_sided: bool
 ) -> "PairedTest":
     """The first measure is the pass rate."""
     import numpy as np
 
     from evaluation.gate.stats.permutation import Block, paired_test
 
-    by_shape: dict[tuple[int, int], list[int]] = {}
-    for number, (before, after) in enumerate(cases):
-        by_shape.setdefault((len(before), len(after)), []).append(number)
+    starts_by_shape: dict[tuple[int, int], list[int]] = {}
+    start = 0
+    for before, after in cases:
+        starts_by_shape.setdefault((len(before), len(after)), []).append(start)
+        start += len(before) + len(after)
     blocks = []
-    for (before_trials, after_trials), numbers in sorted(by_shape.items()):
-        values = np.empty((len(numbers), before_trials + after_trials, len(tested)))
-        for column, (measure, of_cases) in enumerate(tested.items()):
-            read = np.array([of_cases[number] for number in numbers], dtype=float)
-            values[:, :, column] = read if measure.is_score else -read
+    for (before_trials, after_trials), starts in sorted(starts_by_shape.items()):
+        places = np.add.outer(starts, np.arange(before_trials + after_trials))
+        values = np.stack([np.asarray(of_runs)[places] for of_runs in tested.values()], axis=2)
+        values *= [1 if measure.is_score else -1 for measure in tested]
         blocks.append(Block(values, before_trials))
     weighted = [column for column, measure in enumerate(tested) if measure.weighted]
     return paired_test(
@@ -177,5 +180,5 @@ def _add_power(
         if measure.is_score
         and (moved := comparison.changes[measure.name]).change < -rules.margin - TOLERANCE
     ]
-    if needed and (comparison.p_value or math.inf) > rules.alpha:
+    if needed and (comparison.p_value or inf) > rules.alpha:
         comparison.repeats_to_settle = min(needed)

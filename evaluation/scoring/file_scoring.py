@@ -22,6 +22,7 @@ from evaluation.scoring.metrics.custom import CustomScorer
 from evaluation.scoring.pieces import Piece, cut
 from evaluation.scoring.reads import RESULTS
 from evaluation.scoring.records import ScoredTraces
+from evaluation.scoring.run_score import kept_once
 from evaluation.scoring.scorer import Scorer
 from evaluation.scoring.stream import Side, joined, score_part, scorer_table
 from evaluation.scoring.terms import recorded_case
@@ -116,10 +117,18 @@ def _score_elsewhere(job: tuple[Any, ...], paths: list[Path], spread: Spread) ->
     place = _cluster(spread.scheduler) if spread.scheduler else _pool(workers)
     # A piece does not know its line numbers, so a faulty file is read again from its start.
     with place as (executor, slots), suppress(EvalError, BrokenExecutor):
-        parts = list(_in_order(executor, packed, pieces, 2 * slots))
+        parts = list(map(_compacted, _in_order(executor, packed, pieces, 2 * slots)))
         if not any(part.problems for part in parts):
             return parts
     return []
+
+
+def _compacted(part: ScoredTraces) -> ScoredTraces:
+    """Each worker's result comes with copies of its own of every number and reason."""
+    for run in part.runs:
+        run.scores = {name: kept_once(value) for name, value in run.scores.items()}
+        run.reasons = {name: kept_once(reason) for name, reason in run.reasons.items()}
+    return part
 
 
 def _packed(job: tuple[Any, ...], *, remote: bool) -> bytes | None:

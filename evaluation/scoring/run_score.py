@@ -40,7 +40,7 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
             name = scorer.name
             scores[name] = score.value
             if score.value < 1:
-                reasons[name] = _kept_once(score.reason)
+                reasons[name] = kept_once(score.reason)
             if not score.measured:
                 unmeasured += (name,)
             reached = score.value >= marks.get(name, 1.0) - TOLERANCE
@@ -52,7 +52,7 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         is_checked = bool(own)
         if all(scorer.counts_alone for scorer in own):
             failed += [s for s in own if scores[s.name] < marks.get(s.name, 1) - TOLERANCE]
-    run.failed = _kept_once(tuple([scorer.name for scorer in failed]))
+    run.failed = kept_once(tuple([scorer.name for scorer in failed]))
     held = not failed and trace.status == "ok"
     duplicates, back_to_back = run.needless_repeats() if seen else (None, None)
     made, wrong = _required_calls(run)
@@ -67,7 +67,7 @@ def score_evidence(run: Evidence, suite: Suite, table: Sequence[Scorer]) -> RunS
         status=trace.status,
         failed=run.failed,
         unmeasured=unmeasured,
-        causes=() if held else _kept_once(causes_of(run, failed, unmeasured)),
+        causes=() if held else kept_once(causes_of(run, failed, unmeasured)),
         input_changed=not trace.was_asked(run.case.turns),
         planned_trials=trace.planned_trials,
         calls=len(run.calls) if seen else None,
@@ -107,7 +107,7 @@ def _forbidden(run: Evidence) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _kept_once(value: _Immutable) -> _Immutable:
+def kept_once(value: _Immutable) -> _Immutable:
     """Many runs fail alike, and one copy for all of them shrinks what a large report holds."""
     return value
 

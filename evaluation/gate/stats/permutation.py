@@ -144,12 +144,15 @@ def _weights(block: Block) -> tuple[Floats, NDArray[np.intp]]:
     values, before = block.values, block.baseline_trials
     present = ~np.isnan(values)
     # Measured from the case's smallest value, so that equal values cancel exactly.
-    raised = np.where(present, values - np.fmin.reduce(values, axis=1, keepdims=True), 0.0)
+    raised = values - np.fmin.reduce(values, axis=1, keepdims=True)
+    raised[~present] = 0.0
     keep = np.flatnonzero(raised.any(axis=(1, 2)))
     raised, present = raised[keep], present[keep]
     means = raised.sum(axis=1, keepdims=True) / np.maximum(1, present.sum(axis=1, keepdims=True))
-    scale = 1 / before + 1 / (values.shape[1] - before)
-    return np.where(present, (raised - means) * scale, 0.0), keep
+    raised -= means  # In place, as each copy is a number for every run and measure.
+    raised *= 1 / before + 1 / (values.shape[1] - before)
+    raised[~present] = 0.0
+    return raised, keep
 
 
 def _add_draws(
