@@ -57,7 +57,7 @@ def build_report(
         reference = score(baseline, scorers=theirs, if_missing=fix, side=Side(is_baseline=True))
         accepted = accepted or accepted_beside(trace_paths(baseline)[0])
     ours = [*scorers, *(judge.run_scorers() if judge else ())]
-    side = Side(terms=reference.terms if reference else {})
+    side = Side(False, reference.terms, reference.run_ids) if reference else Side(run_ids=())
     candidate = score(traces, scorers=ours, if_missing="Make it with: evallab capture", side=side)
     if judge:
         candidate.problems += judge.problems(candidate, only)

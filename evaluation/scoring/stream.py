@@ -1,6 +1,6 @@
 """Scores traces as they stream by, and keeps only the scores."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -36,6 +36,8 @@ class Side(NamedTuple):
 
     is_baseline: bool = False
     terms: Mapping[str, dict[str, Any]] = {}
+    # The baseline's, if known. Only a run with one of these can be its own, and needs a digest.
+    run_ids: Collection[str | None] | None = None
 
 
 def score_traces(
@@ -116,7 +118,9 @@ class _Part:
         self.terms_of = lru_cache(_CASES_KEPT_READY)(self._terms)
 
     def add(self, trace: Trace) -> None:
-        scored, digest = self.scored, run_digest(trace)
+        scored, shared = self.scored, self.side.run_ids
+        is_told_apart = shared is not None and trace.run_id not in shared
+        digest = 0 if is_told_apart and not trace.baseline_terms else run_digest(trace)
         called = scored.called.setdefault(trace.case_id, set())
         called.update([call.name for call in trace.tool_calls or ()])
         if trace.tool_calls or trace.approvals:
